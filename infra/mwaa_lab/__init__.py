@@ -1,0 +1,1 @@
+"""Apache Airflow on AWS, or on a laptop, from one CDK app."""
