@@ -1,0 +1,88 @@
+"""Programs that are installed on first use into the user's cache folder."""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from mwaa_lab.errors import LabError
+
+CDK_CLI = "aws-cdk@2.1149.0"
+
+
+def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
+    """The folder that `build` fills, built once for each recipe.
+
+    Installed programs record their own path, so the folder is built in place and then marked
+    complete. One that an interruption left unmarked is built again.
+    """
+    digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+    folder = platformdirs.user_cache_path("mwaa-lab", ensure_exists=True) / f"{name}-{digest}"
+    complete = folder / ".complete"
+    with FileLock(f"{folder}.lock"):
+        if not complete.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            build(folder)
+            complete.touch()
+    return folder
+
+
+def conda(name: str, *specs: str) -> Path:
+    """A prefix that holds these conda-forge packages."""
+
+    async def install(prefix: Path) -> None:
+        import rattler
+
+        try:
+            records = await rattler.solve(
+                ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+            )
+            await rattler.install(records, prefix, show_progress=False)
+        except Exception as error:  # rattler's errors share no base class
+            raise LabError(
+                f"Could not install {', '.join(specs)} from conda-forge: {error}\n"
+                "Check the network connection and try again."
+            ) from error
+
+    return cached(name, " ".join(specs), lambda prefix: asyncio.run(install(prefix)))
+
+
+def mysqld() -> Path:
+    return conda("mysql", "mysql-server=8.4") / "bin" / "mysqld"
+
+
+def cdk_cli() -> Path:
+    """The CDK command line's script, to be run with `node`."""
+
+    def install(folder: Path) -> None:
+        run(["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", CDK_CLI], "install the CDK CLI")
+
+    return cached("cdk", CDK_CLI, install) / "node_modules" / "aws-cdk" / "bin" / "cdk"
+
+
+def search_path() -> str:
+    """PATH with our own environment first: it holds node, npm and uv."""
+    return os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+
+
+def run(command: Sequence[str | Path], purpose: str) -> str:
+    """Run an installer away from the project, whose own uv and npm settings must not reach it."""
+    result = subprocess.run(
+        command,
+        cwd=platformdirs.user_cache_path("mwaa-lab", ensure_exists=True),
+        env={**os.environ, "PATH": search_path(), "NO_COLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if result.returncode:
+        raise LabError(f"Could not {purpose}:\n{result.stderr.strip()}")
+    return result.stdout
