@@ -1,0 +1,1 @@
+"""Operators and plain functions that the DAGs share."""

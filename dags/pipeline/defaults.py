@@ -1,0 +1,23 @@
+"""What all the DAGs have in common."""
+
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+from airflow.sdk import Context
+
+# Fixed, so that every parse of a DAG file gives the same schedule.
+START_DATE = datetime(2024, 4, 1, tzinfo=UTC)
+
+RUN_TIMEOUT = timedelta(hours=1)
+
+DEFAULT_ARGS: dict[str, Any] = {"owner": "mwaa-lab", "retries": 2, "retry_delay": timedelta(seconds=10)}
+
+# A manual run may have no logical date, and then no `ds`. These fall back on when it was triggered.
+RUN_DATE = "{{ (dag_run.logical_date or dag_run.run_after).strftime('%Y-%m-%d') }}"
+RUN_DATE_PATH = "{{ (dag_run.logical_date or dag_run.run_after).strftime('%Y/%m/%d') }}"
+
+
+def run_date(context: Context) -> date:
+    """The date that `RUN_DATE` renders, for Python tasks."""
+    run = context["dag_run"]
+    return (run.logical_date or run.run_after).date()
