@@ -1,0 +1,1 @@
+"""What runs in Lambda. It imports only the standard library, boto3 and PyMySQL."""
