@@ -1,0 +1,119 @@
+"""Cuts a stream of SQL into statements, by the `mysql` client's rules, without ever decoding it."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+BLOCK_BYTES = 1 << 20
+MAX_STATEMENT_BYTES = 60_000_000  # under the server's max_allowed_packet
+
+# /*! ... */ and /*+ ... */ are code. Six digits after the ! are a MariaDB version, which MySQL never reaches.
+_COMMENT = rb"(?:\#|--(?![^\x00-\x20]))[^\r\n]*+|/\*(?:(?![!+])|!\d{6}).*?\*/"
+_COMMENT_START = rb"\#|--(?![^\x00-\x20])|/\*(?:(?![!+])|!\d{6})"
+# Files that were joined with `cat` have byte order marks in the middle too.
+_BETWEEN_STATEMENTS = re.compile(rb"(?:\s++|\xef\xbb\xbf|%b)*+" % _COMMENT, re.DOTALL)
+_DELIMITER_COMMAND = re.compile(rb"""(?i)delimiter[ \t]+(['"`]?)(\S+)\1[^\r\n]*""")
+_LOOKAHEAD = 32  # enough to tell any token from the start of a longer one
+
+
+class Statement(NamedTuple):
+    line: int
+    sql: bytes
+
+
+class DumpError(ValueError):
+    def __init__(self, problem: str, line: int | None = None) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+def string_pattern(backslash_escapes: bool = True) -> bytes:
+    """Matches one string literal in single or double quotes. A doubled quote reads as two literals."""
+    if backslash_escapes:
+        return rb"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
+    return rb"""'[^']*+'|"[^"]*+\""""
+
+
+@cache
+def _grammar(delimiter: bytes, backslash_escapes: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    """One pattern for a run of code and whole literals, and one for what may end such a run."""
+    parts = {
+        b"first": re.escape(delimiter[:1]),
+        b"delimiter": re.escape(delimiter),
+        b"string": string_pattern(backslash_escapes),
+        b"comment": _COMMENT,
+        b"comment_start": _COMMENT_START,
+    }
+    code = rb"""(?:[^'"`\#/\-%(first)b]++|%(string)b|`[^`]*+`|(?!%(delimiter)b|%(comment_start)b)[^'"`])*+"""
+    stop = rb"(?P<delimiter>%(delimiter)b)|%(comment)b"
+    return re.compile(code % parts, re.DOTALL), re.compile(stop % parts, re.DOTALL)
+
+
+def split(
+    read: Callable[[int], bytes], backslash_escapes: Callable[[], bool] = lambda: True
+) -> Iterator[Statement]:
+    """Each statement, without its comments and its delimiter. Memory follows the longest statement.
+
+    `backslash_escapes` is asked before each statement, since the one before may have changed the SQL mode.
+    """
+    buffer, position, line, delimiter, at_end = b"", 0, 1, b";", False
+    while True:
+        start = _end_of(_BETWEEN_STATEMENTS, buffer, position)
+        first_line = line + buffer.count(b"\n", position, start)
+        command = _DELIMITER_COMMAND.match(buffer, start)
+        sql, end = (b"", command.end()) if command else _scan(buffer, start, delimiter, backslash_escapes())
+        if not at_end and (sql is None or end + _LOOKAHEAD > len(buffer)):
+            pending = len(buffer) - position
+            if pending > MAX_STATEMENT_BYTES:
+                raise DumpError(
+                    f"this statement is over {MAX_STATEMENT_BYTES // 10**6} MB, or a quote in it is never "
+                    "closed. Dump again with fewer rows in each INSERT.",
+                    first_line,
+                )
+            # Doubling keeps the rescans of a long statement linear.
+            block = read(max(BLOCK_BYTES, min(pending, MAX_STATEMENT_BYTES - pending)))
+            buffer, position, at_end = buffer[position:] + block, 0, not block
+            continue
+        if start == len(buffer):
+            return
+        if sql is None:
+            raise DumpError(_unfinished(buffer[end : end + 1], delimiter), first_line)
+        if command:
+            delimiter = command[2]
+        elif sql:
+            yield Statement(first_line, sql)
+        line, position = first_line + buffer.count(b"\n", start, end), end
+
+
+def _scan(
+    buffer: bytes, position: int, delimiter: bytes, backslash_escapes: bool
+) -> tuple[bytes | None, int]:
+    """The statement that starts here and where it ends, or None and where the buffer stopped making sense."""
+    code, stop = _grammar(delimiter, backslash_escapes)
+    parts = []
+    while True:
+        end = _end_of(code, buffer, position)
+        parts.append(buffer[position:end])
+        found = stop.match(buffer, end)
+        if not found:
+            return None, end
+        position = found.end()
+        if found["delimiter"]:
+            # As in the mysql client, so that a file which git or an editor gave CRLF holds the same values.
+            return b" ".join(parts).replace(b"\r\n", b"\n").strip(), position
+
+
+def _end_of(run: re.Pattern[bytes], buffer: bytes, position: int) -> int:
+    match = run.match(buffer, position)
+    return match.end() if match else position
+
+
+def _unfinished(opener: bytes, delimiter: bytes) -> str:
+    if opener:
+        what = "a comment" if opener == b"/" else f"a {opener.decode()} quote"
+        return f"the file ends inside {what} that opens in this statement. It is cut short, or it is not SQL."
+    return (
+        "the file ends in the middle of this statement, so it looks cut short. "
+        f"If it is whole, end it with {delimiter.decode(errors='replace')}"
+    )

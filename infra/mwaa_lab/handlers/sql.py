@@ -1,0 +1,71 @@
+"""The function behind `mwaa-lab sql`: one statement on the private database, as Airflow's read-only user."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from typing import Any
+
+import pymysql
+from pymysql.constants import FIELD_TYPE
+
+from mwaa_lab.handlers.mysql import Login, Server
+
+TIMEOUT_SECONDS = 60
+STATEMENT_SECONDS = 45
+MAX_REPLY_BYTES = 5_000_000  # Lambda refuses a reply of over 6 MB.
+
+_KINDS = {
+    FIELD_TYPE.JSON: "json",
+    **dict.fromkeys(
+        [
+            *(FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.LONGLONG),
+            *(FIELD_TYPE.NEWDECIMAL, FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE, FIELD_TYPE.YEAR),
+        ],
+        "number",
+    ),
+}
+
+
+def handler(event: Mapping[str, Any], _context: object) -> dict[str, Any]:
+    """Answer `{"sql", "limit"}` with `{"columns", "rows", "cut_short_by"}`, or with `{"error"}`."""
+    settings = os.environ
+    server = Server.trusting(
+        host=settings["HOST"], port=settings["PORT"], bucket=settings["BUCKET"], ca_key=settings["CA_KEY"]
+    )
+    reader = Login.from_secret(settings["READER_SECRET"])
+    try:
+        # With no converters, values stay in MySQL's own spelling: nothing is rounded or reformatted.
+        connection = server.connect(reader, settings["DATABASE"], conv={}, read_timeout=STATEMENT_SECONDS + 5)
+        with closing(connection):
+            connection.run(f"SET max_execution_time = {STATEMENT_SECONDS * 1000}")
+            return _answer(connection.cursor(pymysql.cursors.SSCursor), event["sql"], event["limit"])
+    except pymysql.MySQLError as error:
+        return {"error": {"code": error.args[0], "message": error.args[-1]}}
+
+
+def _answer(cursor: pymysql.cursors.SSCursor, sql: str, limit: int) -> dict[str, Any]:
+    cursor.execute(sql)
+    columns = [
+        {"name": name, "kind": _KINDS.get(type_code, "text")}
+        for name, type_code, *_ in cursor.description or ()
+    ]
+    rows, cut_short_by = _take(cursor, limit)
+    if cut_short_by:
+        # Closing the cursor would read the rest of the result, and PyMySQL has no public way to abandon it.
+        cursor._result.unbuffered_active = False  # type: ignore[attr-defined]
+    return {"columns": columns, "rows": rows, "cut_short_by": cut_short_by}
+
+
+def _take(result: Iterable[tuple[Any, ...]], limit: int) -> tuple[list[list[str | None]], str | None]:
+    rows: list[list[str | None]] = []
+    size = 0
+    for values in result:
+        if len(rows) == limit:
+            return rows, "limit"
+        row = [f"0x{value.hex().upper()}" if isinstance(value, bytes) else value for value in values]
+        size += len(json.dumps(row)) + len(", ")
+        if size > MAX_REPLY_BYTES:
+            return rows, "size"
+        rows.append(row)
+    return rows, None
