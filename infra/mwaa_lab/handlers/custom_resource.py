@@ -23,6 +23,8 @@ class Request:
     properties: Mapping[str, Any]
     old_properties: Mapping[str, Any] = field(default_factory=dict)
     resource_type: str = ""
+    memo: str = ""
+    """The attribute `Memo` that the create returned. Unlike `old_properties`, a rollback leaves it be."""
 
 
 class LambdaContext(Protocol):
@@ -41,28 +43,30 @@ def custom_resource(work: Work) -> Handler:
     """Make a Lambda handler that always answers: with what `work` returns, or with why it failed."""
 
     def handler(event: Mapping[str, Any], context: LambdaContext) -> None:
+        # The id is fixed by a successful create. So an update is never taken for a replacement,
+        # and the delete that follows a failed create is known to have nothing to undo.
+        created = f"{event['LogicalResourceId']}:"
+        physical_id = event.get("PhysicalResourceId", "not-created")
         request = Request(
             action=event["RequestType"],
             properties=event["ResourceProperties"],
             old_properties=event.get("OldResourceProperties", {}),
             resource_type=event.get("ResourceType", ""),
+            memo=physical_id.partition(":")[2],
         )
-        # Only a successful create gives out this id, and it never changes. So an update is never
-        # taken for a replacement, and the delete that follows a failed create has nothing to undo.
-        created_id = event["LogicalResourceId"]
-        physical_id = event.get("PhysicalResourceId", created_id)
-        if request.action == "Delete" and physical_id != created_id:
+        if request.action == "Delete" and not physical_id.startswith(created):
             _answer(event, physical_id)
             return
         try:
             with _time_limit(context.get_remaining_time_in_millis() / 1000 - SECONDS_TO_ANSWER):
-                attributes = work(request)
+                attributes = work(request) or {}
         except (Exception, OutOfTime) as error:
             traceback.print_exc()
-            failed_id = event.get("PhysicalResourceId", "not-created")
-            _answer(event, failed_id, failure=str(error) or type(error).__name__)
-        else:
-            _answer(event, physical_id, attributes=attributes)
+            _answer(event, physical_id, failure=str(error) or type(error).__name__)
+            return
+        if request.action == "Create":
+            physical_id = created + attributes.get("Memo", "")
+        _answer(event, physical_id, attributes=attributes)
 
     return handler
 

@@ -1,0 +1,3 @@
+from mwaa_lab.stack import synth
+
+synth()

@@ -1,0 +1,45 @@
+"""What the stack costs while idle, at us-east-1 prices. docs/costs.md says where they come from."""
+
+from mwaa_lab.mwaa import EnvironmentClass
+from mwaa_lab.settings import Settings
+
+HOURS_A_MONTH = 730
+DATABASE_GB = 20
+
+ENVIRONMENT_USD: dict[EnvironmentClass, float] = {
+    "mw1.micro": 0.29,
+    "mw1.small": 0.49,
+    "mw1.medium": 0.74,
+    "mw1.large": 0.99,
+    "mw1.xlarge": 1.98,
+    "mw1.2xlarge": 3.96,
+}
+
+
+def items(settings: Settings) -> dict[str, float]:
+    """Dollars an hour, by what they pay for."""
+    hourly = {
+        "MWAA environment": ENVIRONMENT_USD[settings.environment_class],
+        "MySQL instance": 0.016,
+        "MySQL storage": DATABASE_GB * 0.115 / HOURS_A_MONTH,
+        "Secrets": 3 * 0.40 / HOURS_A_MONTH,
+    }
+    if not settings.vpc_id:
+        hourly["NAT gateway and its address"] = 0.045 + 0.005
+        if settings.web_access == "private":
+            hourly["Interface endpoint"] = 2 * 0.01
+    if settings.alert_email:
+        hourly["Alarms and their metric"] = (2 * 0.10 + 0.30) / HOURS_A_MONTH
+    return hourly
+
+
+def hourly_usd(settings: Settings) -> float:
+    return sum(items(settings).values())
+
+
+def estimate(settings: Settings) -> str:
+    hourly = hourly_usd(settings)
+    return (
+        f"${hourly:.2f} an hour, ${hourly * HOURS_A_MONTH:.0f} a month until destroyed "
+        "(us-east-1, before traffic, logs and extra workers)"
+    )

@@ -1,0 +1,1 @@
+"""Puts files in buckets, and empties buckets that are about to be deleted."""

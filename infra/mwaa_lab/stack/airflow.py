@@ -1,0 +1,243 @@
+"""An MWAA environment with its role, logs, code and configuration."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, get_args
+
+import aws_cdk as cdk
+import jsii
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_secretsmanager as secretsmanager
+from aws_cdk.aws_mwaa import CfnEnvironment
+from constructs import Construct, IDependable
+
+from mwaa_lab import dag_files, mwaa
+from mwaa_lab.errors import LabError
+from mwaa_lab.handlers.buckets.dags import DAGS_PATH
+from mwaa_lab.stack import assets, nag
+from mwaa_lab.stack.buckets import DagBucket
+from mwaa_lab.stack.execution_role import arn, execution_role, secrets_backend_options
+from mwaa_lab.stack.functions import Function, log_group
+
+AirflowRole = Literal["Admin", "Op", "User", "Viewer"]
+
+REQUIREMENTS_KEY = "requirements/requirements.txt"
+PLUGINS_KEY = "plugins.zip"
+STARTUP_KEY = "startup.sh"
+LOG_KINDS = ("DAGProcessing", "Scheduler", "Task", "WebServer", "Worker")
+DEFAULT_OPTIONS = {"core.dags_are_paused_at_creation": "False", "dag_processor.refresh_interval": "30"}
+# A private webserver cannot reach PyPI, and pip's retries would use up the time that MWAA gives it to
+# start. It can do without the requirements, since Airflow 3's webserver never imports a DAG.
+NO_INDEX_ON_WEBSERVER = 'if [ "$MWAA_AIRFLOW_COMPONENT" = webserver ]; then export PIP_NO_INDEX=1; fi\n'
+
+
+@jsii.implements(iam.IGrantable, ec2.IConnectable)
+class Airflow(Construct):
+    """Apache Airflow on MWAA. Grant to it and connect from it as you would with a Lambda function.
+
+    :param name: The environment's name, unique in the account and region.
+    :param vpc: It needs private subnets with a way out to the internet, in two zones.
+    :param dags: The folder of DAG files.
+    :param subnets: Default: the VPC's private subnets. The first two zones are used.
+    :param dag_bucket: Default: a new one.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        name: str,
+        vpc: ec2.IVpc,
+        dags: Path,
+        requirements: Path | None = None,
+        plugins: Path | None = None,
+        startup_script: Path | None = None,
+        environment_class: mwaa.EnvironmentClass = "mw1.micro",
+        max_workers: int | None = None,
+        web_access: mwaa.WebAccess = "public",
+        airflow_config: Mapping[str, str] | None = None,
+        subnets: ec2.SubnetSelection | None = None,
+        dag_bucket: DagBucket | None = None,
+    ) -> None:
+        super().__init__(scope, id)
+        self.name = mwaa.check_name(name)
+        _check_choice("environment_class", environment_class, mwaa.EnvironmentClass)
+        _check_choice("web_access", web_access, mwaa.WebAccess)
+        capacity = mwaa.capacity(environment_class, max_workers)
+        options = {
+            mwaa.check_option_name(k): mwaa.check_option_value(v) for k, v in (airflow_config or {}).items()
+        }
+        private = web_access == "private"
+        two_subnets = _two_private_subnets(vpc, subnets)
+
+        self.dag_bucket = dag_bucket or DagBucket(self, "DagBucket")
+        self.role = execution_role(self, name=name, dag_bucket=self.dag_bucket.bucket)
+        self.log_groups = {
+            kind: log_group(self, f"{kind}Logs", f"airflow-{name}-{kind}") for kind in LOG_KINDS
+        }
+        self._security_group = ec2.SecurityGroup(
+            self, "SecurityGroup", vpc=vpc, description=f"Airflow {name}"
+        )
+        self.connections.allow_internally(ec2.Port.all_traffic(), "Airflow's parts talk to each other")
+
+        # MWAA cannot unset these three, so one that is absent is deployed empty.
+        requirements_text = assets.unix_text(requirements) if requirements else "# No requirements.\n"
+        startup_text = assets.unix_text(startup_script) if startup_script else "# No startup script.\n"
+        plugin_files = _read_folder(plugins) if plugins else {}
+        if private:
+            startup_text = NO_INDEX_ON_WEBSERVER + startup_text
+
+        logs = CfnEnvironment.ModuleLoggingConfigurationProperty(enabled=True, log_level="INFO")
+        self.environment = CfnEnvironment(
+            self,
+            "Environment",
+            name=name,
+            airflow_version=mwaa.AIRFLOW_VERSION,
+            environment_class=environment_class,
+            schedulers=capacity.schedulers,
+            min_webservers=capacity.webservers,
+            max_webservers=capacity.webservers,
+            min_workers=1,
+            max_workers=capacity.max_workers,
+            execution_role_arn=self.role.role_arn,
+            webserver_access_mode="PRIVATE_ONLY" if private else "PUBLIC_ONLY",
+            network_configuration=CfnEnvironment.NetworkConfigurationProperty(
+                subnet_ids=[subnet.subnet_id for subnet in two_subnets],
+                security_group_ids=[self._security_group.security_group_id],
+            ),
+            source_bucket_arn=self.dag_bucket.bucket.bucket_arn,
+            dag_s3_path=DAGS_PATH,
+            requirements_s3_path=REQUIREMENTS_KEY,
+            requirements_s3_object_version=self._pin(
+                "Requirements", REQUIREMENTS_KEY, requirements_text.encode()
+            ),
+            plugins_s3_path=PLUGINS_KEY,
+            plugins_s3_object_version=self._pin(
+                "Plugins", PLUGINS_KEY, assets.zipped(plugin_files or {".airflowignore": b""})
+            ),
+            startup_script_s3_path=STARTUP_KEY,
+            startup_script_s3_object_version=self._pin("Startup", STARTUP_KEY, startup_text.encode()),
+            airflow_configuration_options=DEFAULT_OPTIONS | options | secrets_backend_options(name),
+            logging_configuration=CfnEnvironment.LoggingConfigurationProperty(
+                dag_processing_logs=logs,
+                scheduler_logs=logs,
+                task_logs=logs,
+                webserver_logs=logs,
+                worker_logs=logs,
+            ),
+        )
+        # MWAA tries all of these while it starts, and says only INCORRECT_CONFIGURATION if one is late.
+        self.environment.node.add_dependency(self.role, self._security_group, vpc, *self.log_groups.values())
+        self.url = f"https://{self.environment.attr_webserver_url}"
+
+        self._setup_function = Function(
+            self,
+            "SetupFunction",
+            module="airflow_setup",
+            # A private webserver's API answers only inside the VPC.
+            vpc=vpc if private else None,
+            subnets=ec2.SubnetSelection(subnets=two_subnets) if private else None,
+            security_group=self._security_group if private else None,
+        )
+        nag.allow(self._setup_function.role, ["airflow:InvokeRestApi"], [self._role_arn("Admin")])
+        self._setup = self._setup_function.resource(
+            self, "Setup", "AirflowSetup", {"Environment": self.environment.ref}
+        )
+        self._entries: dict[str, dict[str, Mapping[str, str]]] = {}
+
+        # A DAG may run the moment it is parsed, so the DAGs come last.
+        self._dags = self.dag_bucket.add_dags(self, _read_folder(dags))
+        self.run_dags_after(self._setup)
+
+    @property
+    def grant_principal(self) -> iam.IPrincipal:
+        return self.role
+
+    @property
+    def connections(self) -> ec2.Connections:
+        """The security group's rules. For Airflow's own connections see `add_connection`."""
+        return self._security_group.connections
+
+    def add_variable(self, key: str, value: str) -> None:
+        self._declare("Variables", key, {"key": key, "value": value})
+
+    def add_pool(self, name: str, *, slots: int) -> None:
+        self._declare("Pools", name, {"name": name, "slots": str(slots)})
+
+    def add_connection(
+        self,
+        connection_id: str,
+        *,
+        conn_type: str,
+        secret: secretsmanager.ISecret | None = None,
+        host: str | None = None,
+        port: int | None = None,
+        schema: str | None = None,
+        login: str | None = None,
+        extra: Mapping[str, object] | None = None,
+    ) -> None:
+        """`secret` holds the password: alone, or as RDS's JSON, which also fills in what is left out here."""
+        fields = {
+            "connection_id": connection_id,
+            "conn_type": conn_type,
+            # An ARN without its random suffix would not match the grant.
+            "secret": secret and (secret.secret_full_arn or secret.secret_name),
+            "host": host,
+            "port": port and cdk.Tokenization.stringify_number(port),
+            "schema": schema,
+            "login": login,
+            "extra": extra and json.dumps(extra),
+        }
+        self._declare(
+            "Connections", connection_id, {key: str(value) for key, value in fields.items() if value}
+        )
+        if secret:
+            secret.grant_read(self._setup_function.role)
+
+    def grant_login(self, grantee: iam.IGrantable, role: AirflowRole = "User") -> iam.Grant:
+        """Let `grantee` open the UI and call the REST API, in one of Airflow's roles."""
+        _check_choice("role", role, AirflowRole)
+        return iam.Grant.add_to_principal(
+            grantee=grantee,
+            actions=["airflow:CreateWebLoginToken", "airflow:InvokeRestApi"],
+            resource_arns=[self._role_arn(role)],
+        )
+
+    def run_dags_after(self, *dependencies: IDependable) -> None:
+        """Hold back the DAGs until these exist. The environment itself does not wait for them."""
+        self._dags.node.add_dependency(*dependencies)
+
+    def _role_arn(self, role: AirflowRole) -> str:
+        return arn("airflow", f"role/{self.name}/{role}")
+
+    def _pin(self, id: str, key: str, content: bytes) -> str:
+        return self.dag_bucket.add_file(id, key=key, source=content).get_att("VersionId").to_string()
+
+    def _declare(self, kind: str, name: str, entry: Mapping[str, str]) -> None:
+        entries = self._entries.setdefault(kind, {})
+        if mwaa.check_entry_name(name) in entries:
+            raise ValueError(f"{name} is already among the {kind.lower()} of {self.name}. Use another name.")
+        entries[name] = entry
+        self._setup.add_property_override(kind, list(entries.values()))
+
+
+def _check_choice(argument: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise ValueError(f"{argument} cannot be {value!r}. Use one of {', '.join(get_args(choices))}.")
+
+
+def _two_private_subnets(vpc: ec2.IVpc, subnets: ec2.SubnetSelection | None) -> list[ec2.ISubnet]:
+    selected = vpc.select_subnets(**(subnets._values if subnets else {}))
+    by_zone = {subnet.availability_zone: subnet for subnet in selected.subnets}
+    if selected.has_public or len(by_zone) < 2:
+        raise ValueError("MWAA needs private subnets in two zones. Choose them with `subnets`, or add them.")
+    return list(by_zone.values())[:2]
+
+
+def _read_folder(folder: Path) -> dict[str, bytes]:
+    if not folder.is_dir():
+        raise LabError(f"There is no folder {folder}. Create it, even if it stays empty.")
+    return dag_files.read(folder)

@@ -1,0 +1,101 @@
+"""A Lambda function that runs one of our handlers, with a log group and a role of its own."""
+
+import functools
+import importlib.util
+from collections.abc import Mapping
+from pathlib import Path
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from mwaa_lab.stack import assets, nag
+
+NETWORK_INTERFACE_ACTIONS = [
+    "ec2:AssignPrivateIpAddresses",
+    "ec2:CreateNetworkInterface",
+    "ec2:DeleteNetworkInterface",
+    "ec2:DescribeNetworkInterfaces",
+    "ec2:DescribeSubnets",
+    "ec2:UnassignPrivateIpAddresses",
+]
+
+
+def log_group(scope: Construct, id: str, name: str | None = None) -> logs.LogGroup:
+    return logs.LogGroup(
+        scope,
+        id,
+        log_group_name=name,
+        retention=logs.RetentionDays.ONE_MONTH,
+        removal_policy=cdk.RemovalPolicy.DESTROY,
+    )
+
+
+class Function(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        module: str,
+        timeout_seconds: int = 900,
+        memory_mb: int = 512,
+        environment: Mapping[str, str] | None = None,
+        vpc: ec2.IVpc | None = None,
+        subnets: ec2.SubnetSelection | None = None,
+        security_group: ec2.ISecurityGroup | None = None,
+    ) -> None:
+        super().__init__(scope, id)
+        self._timeout_seconds = timeout_seconds
+        # Not Lambda's managed policy: with CreateLogGroup, a late log line would bring the group back.
+        self.role = iam.Role(self, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+        group = log_group(self, "Logs")
+        nag.allow(self.role, ["logs:CreateLogStream", "logs:PutLogEvents"], [group.log_group_arn])
+        if vpc:
+            because = "Lambda makes and removes its network interfaces with these, and checks them against *."
+            nag.allow(self.role, NETWORK_INTERFACE_ACTIONS, ["*"], wildcard_because=because)
+
+        stack = cdk.Stack.of(self)
+        code = stack.node.try_find_child("Handlers") or assets.asset(stack, "Handlers", bundle(), ".zip")
+        self.function = lambda_.Function(
+            self,
+            "Function",
+            runtime=lambda_.Runtime.PYTHON_3_14,
+            code=lambda_.Code.from_bucket(code.bucket, code.s3_object_key),  # type: ignore[union-attr]
+            handler=f"mwaa_lab.handlers.{module}.handler",
+            role=self.role,
+            log_group=group,
+            timeout=cdk.Duration.seconds(timeout_seconds),
+            memory_size=memory_mb,
+            environment=environment,
+            vpc=vpc,
+            vpc_subnets=subnets,
+            security_groups=[security_group] if security_group else None,
+        )
+
+    def resource(
+        self, scope: Construct, id: str, kind: str, properties: Mapping[str, object]
+    ) -> cdk.CfnResource:
+        """A custom resource that this function serves."""
+        # Were the function killed before it answers, CloudFormation would otherwise wait for an hour.
+        service = {"ServiceToken": self.function.function_arn, "ServiceTimeout": self._timeout_seconds + 120}
+        return cdk.CfnResource(scope, id, type=f"Custom::{kind}", properties={**service, **properties})
+
+
+@functools.cache
+def bundle() -> bytes:
+    """Our handlers and PyMySQL, which is pure Python and so needs no build. Lambda brings boto3."""
+    files = {"mwaa_lab/__init__.py": b""}
+    for package in ("mwaa_lab.handlers", "pymysql"):
+        spec = importlib.util.find_spec(package)
+        assert spec
+        folder = Path(str(spec.origin)).parent
+        for path in folder.rglob("*"):
+            if path.is_file() and "__pycache__" not in path.parts:
+                files[f"{package.replace('.', '/')}/{path.relative_to(folder).as_posix()}"] = (
+                    path.read_bytes()
+                )
+    return assets.zipped(files)

@@ -1,0 +1,208 @@
+"""The whole lab: its parts, who may touch what, and what is printed after a deploy."""
+
+import json
+from pathlib import Path
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_secretsmanager as secretsmanager
+from constructs import Construct
+
+from mwaa_lab import costs
+from mwaa_lab.handlers.buckets.dags import DAGS_PATH, STACK_FOLDER
+from mwaa_lab.settings import ALL_TABLES, Settings
+from mwaa_lab.stack import nag, network
+from mwaa_lab.stack.airflow import Airflow
+from mwaa_lab.stack.buckets import Bucket, DagBucket
+from mwaa_lab.stack.database import DATABASE_NAME, NEWS_SCHEMA, Database
+from mwaa_lab.stack.downloads import CA_KEY, Downloads
+from mwaa_lab.stack.execution_role import arn
+from mwaa_lab.stack.preflight import Preflight
+
+
+class LabStack(cdk.Stack):
+    """Construct ids here are a contract: renaming a bucket's or the database's replaces it."""
+
+    def __init__(self, scope: Construct, settings: Settings, *, project: Path) -> None:
+        super().__init__(
+            scope, settings.name, description="Apache Airflow on MWAA, with MySQL and a data lake"
+        )
+        self.settings = settings
+        # The `extra` of a MySQL connection that verifies an RDS instance's certificate.
+        self.mysql_extra = {
+            "charset": "utf8mb4",
+            "ssl_mode": "VERIFY_IDENTITY",
+            "ssl": {"ca": f"{settings.airflow_home}/{CA_KEY}"},
+        }
+
+        # What is quick and may fail comes first, and everything slow waits for it through the VPC.
+        preflight = Preflight(self, "Preflight", settings=settings)
+        dag_bucket = DagBucket(self, "Dags")
+        downloads = Downloads(dag_bucket, settings)
+        self.vpc: ec2.IVpc
+        if settings.vpc_id:
+            self.vpc = network.existing_vpc(self, preflight.vpc_choice)
+        else:
+            self.vpc = network.new_vpc(self, airflow_endpoint=settings.web_access == "private")
+
+        raw = Bucket(self, "Raw", keep=settings.keep_data)
+        self.raw_bucket = raw.bucket
+        self.database = Database(self, "Database", vpc=self.vpc, downloads=downloads, settings=settings)
+        self.airflow = Airflow(
+            self,
+            "Airflow",
+            name=settings.name,
+            vpc=self.vpc,
+            dag_bucket=dag_bucket,
+            dags=project / "dags",
+            requirements=_if_present(project / "requirements" / "requirements.txt"),
+            plugins=_if_present(project / "plugins"),
+            startup_script=_if_present(project / "startup.sh"),
+            environment_class=settings.environment_class,
+            max_workers=settings.max_workers,
+            web_access=settings.web_access,
+            airflow_config=settings.airflow_config,
+        )
+        for slow in (self.vpc, self.database.instance, self.airflow.environment):
+            slow.node.add_dependency(*preflight.checks, *downloads.files)
+        self.database.node.add_dependency(self.vpc)
+
+        self._connect_database()
+        self._connect_lake(raw)
+        self._apply_configuration()
+        self._add_safeguards()
+        self._add_outputs()
+
+    def _connect_database(self) -> None:
+        database = self.database
+        database.allow_from(self.airflow)
+        for connection_id, schema, secret in (
+            ("mysql_connection", DATABASE_NAME, database.reader_secret),
+            ("news_connection", NEWS_SCHEMA, database.news_secret),
+        ):
+            self.airflow.add_connection(
+                connection_id,
+                conn_type="mysql",
+                host=database.host,
+                port=database.port,
+                schema=schema,
+                secret=secret,
+                extra=self.mysql_extra,
+            )
+        self.airflow.run_dags_after(database)
+
+    def _connect_lake(self, raw: Bucket) -> None:
+        catalog_name = self.settings.name.lower().replace("-", "_")
+        # A bare resource, because importing aws_glue would add a twentieth to every synth.
+        catalog = cdk.CfnResource(
+            self,
+            "Catalog",
+            type="AWS::Glue::Database",
+            properties={"CatalogId": self.account, "DatabaseInput": {"Name": catalog_name}},
+        )
+        nag.allow(
+            self.airflow.role,
+            [
+                "s3:ListBucket",
+                "s3:GetBucketLocation",
+                "s3:GetObject",
+                "s3:GetObjectVersion",
+                "s3:PutObject",
+                "s3:DeleteObject",
+                "s3:AbortMultipartUpload",
+                "s3:ListMultipartUploadParts",
+            ],
+            [raw.bucket.bucket_arn, raw.bucket.arn_for_objects("*")],
+            wildcard_because="DAGs choose their own keys in the raw bucket.",
+        )
+        nag.allow(
+            self.airflow.role,
+            [
+                "glue:GetDatabase",
+                *(
+                    f"glue:{verb}{noun}"
+                    for noun in ("Table", "Partition")
+                    for verb in ("Get", "Create", "Update")
+                ),
+            ],
+            [
+                arn("glue", path)
+                for path in ("catalog", f"database/{catalog_name}", f"table/{catalog_name}/*")
+            ],
+            wildcard_because="DAGs register their own tables, in this one database.",
+        )
+        self.airflow.add_variable("s3_bucket", raw.bucket.bucket_name)
+        self.airflow.add_variable("file_format", self.settings.file_format)
+        self.airflow.add_variable("glue_database", catalog_name)
+        # On a destroy, tasks must have stopped writing before the bucket is emptied.
+        self.airflow.environment.node.add_dependency(raw.ready, catalog)
+
+    def _apply_configuration(self) -> None:
+        settings, airflow = self.settings, self.airflow
+        for key, value in settings.variables.items():
+            airflow.add_variable(key, value)
+        for name, slots in settings.pools.items():
+            airflow.add_pool(name, slots=slots)
+        for connection_id, connection in settings.connections.items():
+            secret = self._existing_secret(connection_id, connection.secret) if connection.secret else None
+            fields = connection.model_dump(by_alias=True, exclude={"secret"})
+            airflow.add_connection(connection_id, secret=secret, **fields)
+        if settings.tables:
+            named = {
+                name: table.model_dump() for name, table in settings.tables.items() if name != ALL_TABLES
+            }
+            content = json.dumps({"all": ALL_TABLES in settings.tables, "tables": named}, indent=2)
+            key = f"{DAGS_PATH}/{STACK_FOLDER}/tables.json"
+            # It makes a DAG appear, so like the DAGs it waits for the seed and the connections.
+            airflow.dag_bucket.add_file("Tables", key=key, source=content.encode()).node.add_dependency(
+                airflow
+            )
+        if settings.web_access == "private":
+            inside = ec2.Peer.ipv4(self.vpc.vpc_cidr_block)
+            airflow.connections.allow_from(inside, ec2.Port.HTTPS, "The private webserver, from the VPC")
+
+    def _existing_secret(self, connection_id: str, name_or_arn: str) -> secretsmanager.ISecret:
+        id = f"Secret-{connection_id}"
+        if name_or_arn.startswith("arn:"):
+            return secretsmanager.Secret.from_secret_complete_arn(self, id, name_or_arn)
+        return secretsmanager.Secret.from_secret_name_v2(self, id, name_or_arn)
+
+    def _add_safeguards(self) -> None:
+        # Imported on demand: each AWS service's module slows the synth of those who do not use it.
+        settings = self.settings
+        if settings.alert_email:
+            from mwaa_lab.stack.alerts import Alerts
+
+            Alerts(
+                self,
+                "Alerts",
+                airflow=self.airflow,
+                email=settings.alert_email,
+                budget_usd=settings.budget_usd,
+            )
+        if settings.ttl_hours:
+            from mwaa_lab.stack.expiry import Expiry
+
+            expiry = Expiry(self, "Expiry", hours=settings.ttl_hours, counted_from=self.airflow)
+            cdk.CfnOutput(self, "ExpiresAt", value=expiry.time)
+
+    def _add_outputs(self) -> None:
+        console = f"https://{self.region}.console.aws.amazon.com/mwaa/home?region={self.region}"
+        outputs = {
+            "AirflowDNS": self.airflow.url,
+            "AirflowConsole": f"{console}#environments/{self.airflow.name}",
+            "EnvironmentName": self.airflow.name,
+            "MySQLEndpoint": self.database.host,
+            "DatabaseSecret": self.database.admin_secret.secret_arn,
+            "SqlFunction": self.database.sql_function.function_name,
+            "RawDataBucket": self.raw_bucket.bucket_name,
+            "DagsBucket": self.airflow.dag_bucket.bucket.bucket_name,
+            "SeedData": self.database.seed_data,
+            "EstimatedCost": costs.estimate(self.settings),
+        }
+        for name, value in outputs.items():
+            cdk.CfnOutput(self, name, value=value)
+
+
+def _if_present(path: Path) -> Path | None:
+    return path if path.exists() else None
