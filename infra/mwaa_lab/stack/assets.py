@@ -12,7 +12,7 @@ from constructs import Construct
 from mwaa_lab.errors import LabError
 
 
-def asset(scope: Construct, id: str, content: bytes | Path, suffix: str = "") -> s3_assets.Asset:
+def asset(scope: Construct, id: str, content: bytes | Path, suffix: str = ".bin") -> s3_assets.Asset:
     if isinstance(content, Path):
         return s3_assets.Asset(scope, id, path=str(content.resolve()))
     with tempfile.TemporaryDirectory() as folder:

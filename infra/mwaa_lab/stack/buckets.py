@@ -1,6 +1,6 @@
 """The bucket that Airflow reads its code from, and the one that DAGs write data to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import aws_cdk as cdk
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from mwaa_lab.handlers.buckets.dags import DAGS_PATH
+from mwaa_lab.handlers.buckets.dags import DAGS_PATH, STACK_FOLDER
 from mwaa_lab.stack import assets, nag
 from mwaa_lab.stack.functions import Function
 
@@ -28,7 +28,7 @@ class Bucket(Construct):
     """Versioned, private and TLS only. It is emptied and deleted with the stack, unless `keep` is set."""
 
     def __init__(
-        self, scope: Construct, id: str, *, keep: bool = False, expire_under: str | None = None
+        self, scope: Construct, id: str, *, keep: bool = False, expire_under: Sequence[str] = ("",)
     ) -> None:
         super().__init__(scope, id)
         removal = cdk.RemovalPolicy.RETAIN if keep else cdk.RemovalPolicy.DESTROY
@@ -42,10 +42,13 @@ class Bucket(Construct):
             removal_policy=removal,
             lifecycle_rules=[
                 s3.LifecycleRule(abort_incomplete_multipart_upload_after=cdk.Duration.days(1)),
-                s3.LifecycleRule(
-                    prefix=expire_under,
-                    noncurrent_version_expiration=cdk.Duration.days(OLD_VERSION_DAYS),
-                    expired_object_delete_marker=True,
+                *(
+                    s3.LifecycleRule(
+                        prefix=prefix or None,
+                        noncurrent_version_expiration=cdk.Duration.days(OLD_VERSION_DAYS),
+                        expired_object_delete_marker=True,
+                    )
+                    for prefix in expire_under
                 ),
             ],
         )
@@ -73,10 +76,10 @@ class Bucket(Construct):
 
 
 class DagBucket(Bucket):
-    """Old versions expire only in the DAG folder: the environment is pinned to versions outside it."""
+    """Old versions expire only in two folders: the environment is pinned to versions outside them."""
 
     def __init__(self, scope: Construct, id: str) -> None:
-        super().__init__(scope, id, expire_under=f"{DAGS_PATH}/")
+        super().__init__(scope, id, expire_under=(f"{DAGS_PATH}/", f"{STACK_FOLDER}/"))
         self._allow(["s3:GetObject", "s3:PutObject", "s3:DeleteObject"])
 
     def add_file(self, id: str, *, key: str, source: bytes | Path | Download) -> cdk.CfnResource:

@@ -9,7 +9,7 @@ from mwaa_lab.settings import CLASSICMODELS_SHA256, CLASSICMODELS_URL, Settings
 from mwaa_lab.stack.buckets import DagBucket, Download
 
 CA_KEY = f"{DAGS_PATH}/{STACK_FOLDER}/ca.pem"
-DUMP_KEY = "seed/dump"
+DUMP_KEY = f"{STACK_FOLDER}/dump"
 
 
 class Downloads:

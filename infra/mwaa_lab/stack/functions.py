@@ -1,6 +1,5 @@
 """A Lambda function that runs one of our handlers, with a log group and a role of its own."""
 
-import functools
 import importlib.util
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
+from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct
 
 from mwaa_lab.stack import assets, nag
@@ -58,13 +58,12 @@ class Function(Construct):
             because = "Lambda makes and removes its network interfaces with these, and checks them against *."
             nag.allow(self.role, NETWORK_INTERFACE_ACTIONS, ["*"], wildcard_because=because)
 
-        stack = cdk.Stack.of(self)
-        code = stack.node.try_find_child("Handlers") or assets.asset(stack, "Handlers", bundle(), ".zip")
+        code = _code(cdk.Stack.of(self))
         self.function = lambda_.Function(
             self,
             "Function",
             runtime=lambda_.Runtime.PYTHON_3_14,
-            code=lambda_.Code.from_bucket(code.bucket, code.s3_object_key),  # type: ignore[union-attr]
+            code=lambda_.Code.from_bucket(code.bucket, code.s3_object_key),
             handler=f"mwaa_lab.handlers.{module}.handler",
             role=self.role,
             log_group=group,
@@ -85,8 +84,12 @@ class Function(Construct):
         return cdk.CfnResource(scope, id, type=f"Custom::{kind}", properties={**service, **properties})
 
 
-@functools.cache
-def bundle() -> bytes:
+def _code(stack: cdk.Stack) -> Asset:
+    existing = stack.node.try_find_child("Handlers")
+    return existing if isinstance(existing, Asset) else assets.asset(stack, "Handlers", _bundle(), ".zip")
+
+
+def _bundle() -> bytes:
     """Our handlers and PyMySQL, which is pure Python and so needs no build. Lambda brings boto3."""
     files = {"mwaa_lab/__init__.py": b""}
     for package in ("mwaa_lab.handlers", "pymysql"):

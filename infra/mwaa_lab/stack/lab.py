@@ -28,6 +28,8 @@ class LabStack(cdk.Stack):
             scope, settings.name, description="Apache Airflow on MWAA, with MySQL and a data lake"
         )
         self.settings = settings
+        # CDK spells out dependencies that references imply, for every Lambda function among others.
+        self.add_metadata("cfn-lint", {"config": {"ignore_checks": ["W3005"]}})
         # The `extra` of a MySQL connection that verifies an RDS instance's certificate.
         self.mysql_extra = {
             "charset": "utf8mb4",

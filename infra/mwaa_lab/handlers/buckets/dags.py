@@ -9,7 +9,7 @@ from typing import Any
 DAGS_PATH = "dags"
 STACK_FOLDER = "_stack"
 # What the project held when it was last published: each file's MD5, which is also its ETag.
-MANIFEST_KEY = "published-dags.json"
+MANIFEST_KEY = f"{STACK_FOLDER}/published-dags.json"
 
 
 @dataclass(frozen=True)
