@@ -36,6 +36,11 @@ class Connection(_Connection):
             cursor.execute(sql, arguments or None)  # type: ignore[arg-type]  # the stubs omit bytes
             return list(cursor.fetchall())
 
+    def create_database(self, name: str) -> None:
+        # IF NOT EXISTS would wait for every query that is reading an existing one.
+        if not self.run("SELECT 1 FROM information_schema.schemata WHERE schema_name = %s", name):
+            self.run(f"CREATE DATABASE {quoted(name)} CHARACTER SET utf8mb4")
+
     def _request_authentication(self) -> None:
         # PyMySQL would log in unencrypted, and unverified, to a server that offers no TLS.
         if not self.server_capabilities & CLIENT.SSL:

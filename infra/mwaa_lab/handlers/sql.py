@@ -38,7 +38,7 @@ def handler(event: Mapping[str, Any], _context: object) -> dict[str, Any]:
         # With no converters, values stay in MySQL's own spelling: nothing is rounded or reformatted.
         connection = server.connect(reader, settings["DATABASE"], conv={}, read_timeout=STATEMENT_SECONDS + 5)
         with closing(connection):
-            connection.run(f"SET max_execution_time = {STATEMENT_SECONDS * 1000}")
+            connection.run(f"SET max_execution_time = {STATEMENT_SECONDS * 1000:.0f}")
             return _answer(connection.cursor(pymysql.cursors.SSCursor), event["sql"], event["limit"])
     except pymysql.MySQLError as error:
         return {"error": {"code": error.args[0], "message": error.args[-1]}}

@@ -11,6 +11,7 @@ from mwaa_lab.handlers.seeding.rewriter import Rewriter
 from mwaa_lab.handlers.seeding.splitter import DumpError, Statement, split
 
 MAX_DUMP_BYTES = 300_000_000  # of SQL, so after gunzip
+MAX_STATEMENTS = 500_000  # each is a round trip
 
 _OTHER_FORMATS = {
     rb"\xff\xfe|\xfe\xff": "it is UTF-16, as PowerShell's > writes. Dump again with --result-file=dump.sql.",
@@ -26,7 +27,7 @@ _OTHER_FORMATS = {
     ),
 }
 _DATABASE_IN_HEADER = re.compile(rb"(?m)^-- (?:Host: .*)?Database: `?([^`\r\n]+)")
-_SAVED_SETTING = re.compile(rb"(?i)@OLD_(?:SQL_MODE|CHARACTER_SET_CLIENT)\b(\s*=)?")
+_SAVED_SETTING = re.compile(rb"(?i)@OLD_(?:SQL_MODE|CHARACTER_SET_CLIENT)\b(\s*:?=)?")
 
 
 def statements(
@@ -40,10 +41,17 @@ def statements(
         for signature, problem in _OTHER_FORMATS.items():
             if re.match(signature, head):
                 raise DumpError(problem)
-        rewriter = Rewriter(aliases=_DATABASE_IN_HEADER.findall(head))
-        for statement in _whole(split(sql.read, backslash_escapes)):
+        rewriter = Rewriter(_DATABASE_IN_HEADER.findall(head))
+        # Where git or an editor has made every line end in CRLF, it has done so inside values too.
+        line_end = b"\r\n" if head.partition(b"\n")[0].endswith(b"\r") else b"\n"
+        for count, statement in enumerate(_whole(split(sql.read, backslash_escapes))):
+            if count == MAX_STATEMENTS:
+                raise DumpError(
+                    f"it has over {MAX_STATEMENTS:,} statements, more than run in Lambda's 15 minutes. "
+                    "Dump again with many rows in each INSERT (--extended-insert)."
+                )
             if rewritten := rewriter.rewrite(statement):
-                yield Statement(statement.line, rewritten)
+                yield Statement(statement.line, rewritten.replace(line_end, b"\n"))
         if not rewriter.tables:
             raise DumpError("it creates no table. A dump needs the structure as well as the data.")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

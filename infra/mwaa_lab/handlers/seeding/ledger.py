@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 class Ledger:
     def __init__(self, admin: Connection) -> None:
         self._admin = admin
-        admin.run("CREATE DATABASE IF NOT EXISTS mwaa_lab CHARACTER SET utf8mb4")
+        admin.create_database("mwaa_lab")
         admin.run(_TABLE)
 
     def entries(self) -> list[Entry]:

@@ -29,22 +29,22 @@ class Program(NamedTuple):
     collation: str
 
 
-def read(admin: Connection, database: str, kind: str | None = None) -> list[Program]:
+def read(admin: Connection, database: str) -> list[Program]:
     # From inside a database, SHOW CREATE leaves its name out.
     admin.select_db(database)
-    return [_show(admin, found, name) for found, name, *_ in admin.run(_LIST) if kind in (None, found)]
+    return [_show(admin, kind, name) for kind, name, *_ in admin.run(_LIST)]
 
 
-def drop(admin: Connection, database: str, kind: str | None = None) -> None:
-    admin.select_db(database)
-    for found, name, *_ in admin.run(_LIST):
-        if kind in (None, found):
-            admin.run(f"DROP {found} {quoted(name)}")
+def drop(admin: Connection, database: str, programs: Sequence[Program]) -> None:
+    # Last first, so that the triggers are still in order if this stops half-way and is undone.
+    for program in reversed(programs):
+        admin.run(f"DROP {program.kind} {quoted(database, program.name)}")
 
 
 def create(admin: Connection, database: str, programs: Sequence[Program]) -> None:
-    """Views may select from each other, so those that fail are tried again while any other succeeds."""
-    admin.select_db(database)
+    """Create the missing ones. Views select from each other, so failures are retried while any succeeds."""
+    existing = {(program.kind, program.name) for program in read(admin, database)}
+    programs = [program for program in programs if (program.kind, program.name) not in existing]
     while programs:
         failures = dict(_attempt(admin, programs))
         if len(failures) == len(programs):

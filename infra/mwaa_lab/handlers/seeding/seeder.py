@@ -1,33 +1,38 @@
 """Decides whether a seed is to be loaded, and sees it through."""
 
-from mwaa_lab.handlers.mysql import Connection, Server, quoted
-from mwaa_lab.handlers.seeding import limits, staging, swap
-from mwaa_lab.handlers.seeding.ledger import Entry, Ledger
+from contextlib import closing
 
-LOCK_WAIT_SECONDS = 30
+from mwaa_lab.handlers.mysql import Connection, Server, quoted
+from mwaa_lab.handlers.seeding import limits, loader, staging, swap
+from mwaa_lab.handlers.seeding.ledger import Entry, Ledger
 
 
 def seed(
-    server: Server, admin: Connection, database: str, *, name: str, script: staging.Script, reseed: str = ""
+    server: Server, admin: Connection, database: str, *, name: str, script: loader.Script, reseed: str = ""
 ) -> str:
     """Load the script if the database or `reseed` is new, and say what the database was seeded with."""
-    # CloudFormation may send an event twice. The lock goes when the connection does.
+    # CloudFormation may send an event twice. The lock goes with the connection, even one left hanging.
+    admin.run("SET wait_timeout = %s", limits.TIMEOUT_SECONDS)
     if admin.run("SELECT GET_LOCK('mwaa_lab.seed', %s)", limits.TIMEOUT_SECONDS) != [(1,)]:
         raise TimeoutError("Another seed is still loading. Deploy again when it has ended.")
     admin.run("SET foreign_key_checks = 0, restrict_fk_on_non_standard_key = OFF")
-    admin.run("SET lock_wait_timeout = %s", LOCK_WAIT_SECONDS)
-    admin.run(f"CREATE DATABASE IF NOT EXISTS {quoted(database)} CHARACTER SET utf8mb4")
+    admin.create_database(database)
     ledger = Ledger(admin)
-    swap.settle(admin, ledger, database)
 
+    def tidy_up() -> None:
+        swap.settle(admin, ledger, database)
+        staging.discard(server, admin)
+
+    tidy_up()
     history = ledger.entries()
     is_new = not history and not swap.tables(admin, database)
     if is_new or (reseed and reseed not in [entry.reseed for entry in history]):
         try:
-            staging.load(server, admin, script, name)
+            with closing(staging.create(server, admin)) as connection:
+                loader.load(connection, script, name)
             swap.swap(admin, ledger, database, Entry(name, reseed, _contents(admin, staging.DATABASE)))
         finally:
-            swap.settle(admin, ledger, database)
+            tidy_up()
         history = ledger.entries()
 
     held = history[-1] if history else Entry("existing data", "", _contents(admin, database))

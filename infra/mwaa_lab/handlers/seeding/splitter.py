@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from mwaa_lab.handlers.seeding.tokens import STRING, STRING_WITHOUT_ESCAPES
+
 BLOCK_BYTES = 1 << 20
 MAX_STATEMENT_BYTES = 60_000_000  # under the server's max_allowed_packet
 
@@ -28,20 +30,13 @@ class DumpError(ValueError):
         self.line = line
 
 
-def string_pattern(backslash_escapes: bool = True) -> bytes:
-    """Matches one string literal in single or double quotes. A doubled quote reads as two literals."""
-    if backslash_escapes:
-        return rb"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
-    return rb"""'[^']*+'|"[^"]*+\""""
-
-
 @cache
 def _grammar(delimiter: bytes, backslash_escapes: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
     """One pattern for a run of code and whole literals, and one for what may end such a run."""
     parts = {
         b"first": re.escape(delimiter[:1]),
         b"delimiter": re.escape(delimiter),
-        b"string": string_pattern(backslash_escapes),
+        b"string": STRING if backslash_escapes else STRING_WITHOUT_ESCAPES,
         b"comment": _COMMENT,
         b"comment_start": _COMMENT_START,
     }
@@ -78,7 +73,9 @@ def split(
         if start == len(buffer):
             return
         if sql is None:
-            raise DumpError(_unfinished(buffer[end : end + 1], delimiter), first_line)
+            raise DumpError(
+                _unfinished(buffer[start : start + 30], buffer[end : end + 1], delimiter), first_line
+            )
         if command:
             delimiter = command[2]
         elif sql:
@@ -100,8 +97,7 @@ def _scan(
             return None, end
         position = found.end()
         if found["delimiter"]:
-            # As in the mysql client, so that a file which git or an editor gave CRLF holds the same values.
-            return b" ".join(parts).replace(b"\r\n", b"\n").strip(), position
+            return b" ".join(parts).strip(), position
 
 
 def _end_of(run: re.Pattern[bytes], buffer: bytes, position: int) -> int:
@@ -109,11 +105,7 @@ def _end_of(run: re.Pattern[bytes], buffer: bytes, position: int) -> int:
     return match.end() if match else position
 
 
-def _unfinished(opener: bytes, delimiter: bytes) -> str:
-    if opener:
-        what = "a comment" if opener == b"/" else f"a {opener.decode()} quote"
-        return f"the file ends inside {what} that opens in this statement. It is cut short, or it is not SQL."
-    return (
-        "the file ends in the middle of this statement, so it looks cut short. "
-        f"If it is whole, end it with {delimiter.decode(errors='replace')}"
-    )
+def _unfinished(opening: bytes, unclosed: bytes, delimiter: bytes) -> str:
+    missing = {b"": delimiter, b"/": b"*/"}.get(unclosed, unclosed).decode(errors="replace")
+    text = opening.splitlines()[0].decode(errors="replace")
+    return f"{text!r} has no closing {missing} before the file ends. The file is cut short, or it is not SQL."

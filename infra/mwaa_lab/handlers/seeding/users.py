@@ -6,7 +6,7 @@ NEWS_DATABASE = "news"
 
 
 def create(admin: Connection, database: str, *, reader: Login, news: Login) -> None:
-    admin.run(f"CREATE DATABASE IF NOT EXISTS {quoted(NEWS_DATABASE)} CHARACTER SET utf8mb4")
+    admin.create_database(NEWS_DATABASE)
     grant(admin, reader, "SELECT, SHOW VIEW", database)
     grant(admin, reader, "SELECT", NEWS_DATABASE)
     grant(admin, news, "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, INDEX", NEWS_DATABASE)
