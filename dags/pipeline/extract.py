@@ -1,0 +1,102 @@
+"""From MySQL to a file in S3, as one stream."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+import pyarrow as pa
+from pymysql import MySQLError
+from pymysql.constants import ER, FIELD_TYPE
+
+from pipeline import files, zones
+from pipeline.bucket import Bucket
+from pipeline.errors import PipelineError
+from pipeline.mysql import columns
+from pipeline.mysql.connection import Connection
+from pipeline.mysql.protocol import Field, Statement
+from pipeline.mysql.sources import Query, Table, quote
+
+log = logging.getLogger(__name__)
+
+SESSION = (
+    """SET time_zone = '+00:00',
+        sql_select_limit = 18446744073709551615,
+        net_write_timeout = 900,  -- the server waits for us while S3 is slow
+        sort_buffer_size = 64 * 1024 * 1024  -- a row must fit; it is allocated as needed
+    """,
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    "START TRANSACTION READ ONLY",
+)
+MISTAKES = (
+    ER.PARSE_ERROR,
+    ER.NO_SUCH_TABLE,
+    ER.BAD_FIELD_ERROR,
+    ER.DUP_FIELDNAME,
+    ER.TABLEACCESS_DENIED_ERROR,
+)
+# Types whose values MySQL can write as text without loss.
+PRINTABLE = (*columns.INSTANTS, FIELD_TYPE.TIME, FIELD_TYPE.NEWDECIMAL)
+
+
+def extract(
+    connect: Callable[[], Connection], source: Table | Query, bucket: Bucket, key: str, *, scope: str = ""
+) -> int:
+    """Write the source's rows to `key` and return their number. `earlier` can later ask for this `scope`."""
+    untyped: set[str] = set()
+    while True:
+        try:
+            with connect() as connection:
+                return _copy(connection, source, untyped, bucket, key, scope)
+        except columns.UnfitError as unfit:
+            # Such columns are rare, so starting again costs less than searching every table for them first.
+            log.info(
+                "No Parquet type holds all of column %s. Starting again, to keep it as it is.", unfit.column
+            )
+            untyped.add(unfit.column)
+        except MySQLError as error:
+            if error.args[0] not in MISTAKES:
+                raise
+            raise PipelineError(f"MySQL refused the query: {error.args[-1]}") from error
+
+
+def earlier(bucket: Bucket, key: str, scope: str) -> str | None:
+    """The key of an earlier extract to this place, in any format. With a `scope`, only of one that had it."""
+    for stored in (bucket.find(key), *bucket.other_formats(key)):
+        if stored and scope in ("", (stored.notes or {}).get("scope")):
+            return stored.key
+    return None
+
+
+def _copy(
+    connection: Connection, source: Table | Query, untyped: set[str], bucket: Bucket, key: str, scope: str
+) -> int:
+    file_format = zones.format_of(key)
+    for sql in SESSION:
+        connection.query(sql)
+    selection = source.select(connection)
+    fields = Statement(connection, f"SELECT * FROM {selection.rows}").fields
+    names = [field.name for field in fields]
+    as_text = {
+        f.name for f in fields if f.type_code in PRINTABLE and (file_format == "csv" or f.name in untyped)
+    }
+    values = [f"CAST({quote(name)} AS CHAR)" if name in as_text else quote(name) for name in names]
+
+    def column(name: str, field: Field) -> columns.Column:
+        is_broken_text = name in untyped - as_text
+        charset = columns.BINARY_CHARSET if is_broken_text else field.charsetnr
+        return columns.column(replace(field, name=name, charsetnr=charset))
+
+    # One statement reads one snapshot, whatever is being written meanwhile.
+    statement = Statement(connection, f"SELECT {', '.join(values)} FROM {selection.rows}")
+    blocks = statement.execute()
+    layout = list(map(column, names, statement.fields))
+    schema = pa.schema(each.field for each in layout)
+    unique = [names.index(name) for name in selection.unique] if set(selection.unique) <= set(names) else []
+
+    count = 0
+    notes = {"scope": scope, "unique": unique}
+    with bucket.upload(key, notes) as upload, files.writer(upload, schema, file_format) as write:
+        for block in blocks:
+            write(pa.Table.from_arrays(columns.decode(block, layout), schema=schema))
+            count += len(block.starts)
+    return count

@@ -1,0 +1,1 @@
+"""Reads MySQL into Arrow."""

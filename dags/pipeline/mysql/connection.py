@@ -1,0 +1,74 @@
+"""Opens an Airflow connection of type `mysql`."""
+
+import json
+import ssl
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import pymysql
+from airflow.providers.mysql.hooks.mysql import MySqlHook
+from pymysql.constants import CLIENT, CR
+
+from pipeline.errors import PipelineError
+
+Connection: TypeAlias = "pymysql.Connection[pymysql.cursors.Cursor]"
+
+SSL_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
+
+
+def connect(conn_id: str) -> Connection:
+    """Connect with PyMySQL, which comes with the MySQL provider, reading the extras as its hook does."""
+    login = MySqlHook.get_connection(conn_id)
+    extra = login.extra_dejson
+    if extra.get("iam"):
+        raise PipelineError(f"Connection {conn_id} asks for IAM authentication. Give it a password instead.")
+    files = extra.get("ssl") or {}
+    if isinstance(files, str):  # as in a connection given as a URI
+        files = json.loads(files)
+    mode = extra.get("ssl_mode", "VERIFY_CA" if "ca" in files else "PREFERRED").upper()
+    if mode not in SSL_MODES:
+        raise PipelineError(
+            f"Connection {conn_id} has the ssl_mode {mode}. Use one of {', '.join(SSL_MODES)}."
+        )
+    return _Connection(
+        host=login.host,
+        port=login.port or 3306,
+        user=login.login,
+        password=(login.password or "").encode(),  # PyMySQL would encode text as Latin-1
+        database=login.schema or None,
+        charset="utf8mb4",
+        ssl=_tls(mode, files),
+        ssl_mode=mode,
+    )
+
+
+class _Connection(pymysql.Connection):
+    """PyMySQL itself logs in unencrypted when the server, or someone in between, offers no TLS."""
+
+    def __init__(self, *, ssl_mode: str, **options: Any) -> None:
+        self._ssl_mode = ssl_mode
+        super().__init__(**options)
+
+    def _request_authentication(self: Any) -> None:
+        if not self.server_capabilities & CLIENT.SSL:
+            if self._ssl_mode not in ("DISABLED", "PREFERRED"):
+                problem = f"{self.host} offers no TLS, and the connection's ssl_mode is {self._ssl_mode}."
+                raise pymysql.OperationalError(CR.CR_SSL_CONNECTION_ERROR, problem)
+            self.ssl, self.client_flag = False, self.client_flag & ~CLIENT.SSL
+        super()._request_authentication()  # type: ignore[misc]
+
+
+def _tls(mode: str, files: Mapping[str, str]) -> ssl.SSLContext | None:
+    if mode == "DISABLED":
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = mode == "VERIFY_IDENTITY"
+    if not mode.startswith("VERIFY"):
+        context.verify_mode = ssl.CERT_NONE
+    elif "ca" in files:
+        context.load_verify_locations(files["ca"])
+    else:
+        context.load_default_certs()
+    if "cert" in files:
+        context.load_cert_chain(files["cert"], files.get("key"))
+    return context

@@ -1,0 +1,137 @@
+"""Runs a query through MySQL's binary protocol and yields its rows undecoded, in blocks.
+
+A driver makes a Python object of every value, which costs several times what the server spends on sending
+it. Here PyMySQL only logs in. The format is described at
+https://dev.mysql.com/doc/dev/mysql-server/8.0.40/page_protocol_binary_resultset.html
+"""
+
+import socket
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pymysql import err
+from pymysql.constants import COMMAND, CR
+from pymysql.protocol import FieldDescriptorPacket
+
+from pipeline.mysql.connection import Connection
+
+BLOCK_BYTES = 2 << 20
+# Spare bytes after a block, so that a decoder may read a whole word at the place of any value.
+PADDING = 16
+
+HEADER = struct.Struct("<I")  # three bytes of length, then a sequence number
+MAX_LENGTH = 0xFFFFFF  # a packet of this length continues in the next one
+ROW, ERROR = 0x00, 0xFF  # first bytes of a packet
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a result, as the server describes it."""
+
+    name: str
+    type_code: int
+    flags: int
+    length: int
+    scale: int
+    charsetnr: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole rows as they were sent, and where each begins."""
+
+    data: bytearray
+    starts: NDArray[np.intp]
+
+
+class Statement:
+    """A prepared statement. `fields` is known before it runs. The connection is busy until its last row."""
+
+    def __init__(self, connection: Connection, sql: str) -> None:
+        self._socket: socket.socket = connection._sock  # type: ignore[attr-defined]
+        self._unread = bytearray()
+        self._send(COMMAND.COM_STMT_PREPARE, sql.encode())
+        self._id, columns, placeholders = struct.unpack_from("<xIHH", self._packet())
+        self._fields(placeholders)
+        self.fields = self._fields(columns)
+
+    def execute(self) -> Iterator[Block]:
+        self._send(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", self._id, 0, 1))  # no cursor, run once
+        self._packet()
+        self.fields = self._fields(len(self.fields))
+        return self._blocks()
+
+    def _blocks(self) -> Iterator[Block]:
+        finished = False
+        while not finished:
+            data, starts, finished = self._fill()
+            if starts:
+                yield Block(data, np.array(starts, np.intp) + HEADER.size)
+            elif not finished:
+                row = self._packet()  # larger than a block
+                yield Block(row + bytes(PADDING), np.zeros(1, np.intp))
+
+    def _fill(self) -> tuple[bytearray, list[int], bool]:
+        """Receive until the block is full or the result ends. Returns where its complete rows start."""
+        data = bytearray(BLOCK_BYTES + PADDING)
+        space = memoryview(data)[:BLOCK_BYTES]
+        size = len(self._unread)
+        space[:size] = self._unread
+        starts: list[int] = []
+        # This loop is the only work that Python does for each row, hence the local names.
+        start, add, header = 0, starts.append, HEADER.unpack_from
+        while size < BLOCK_BYTES:
+            size += self._receive(space[size:])
+            while (end := start + 4 + (header(data, start)[0] & 0xFFFFFF)) <= size:
+                add(start)
+                start = end
+            if starts and data[starts[-1] + HEADER.size] != ROW:
+                _raise_if_error(data[starts.pop() + HEADER.size : start])
+                return data, starts, True
+        self._unread = data[start:size]
+        return data, starts, False
+
+    def _fields(self, count: int) -> list[Field]:
+        packets: list[Any] = [FieldDescriptorPacket(bytes(self._packet()), "utf8") for _ in range(count)]
+        if count:
+            self._packet()  # the end of the list
+        return [Field(p.name, p.type_code, p.flags, p.length, p.scale, p.charsetnr) for p in packets]
+
+    def _send(self, command: int, argument: bytes) -> None:
+        if len(argument) + 1 >= MAX_LENGTH:
+            raise ValueError("The query is longer than 16 MB.")
+        self._socket.sendall(HEADER.pack(len(argument) + 1) + bytes([command]) + argument)
+
+    def _packet(self) -> bytearray:
+        payload, length = bytearray(), MAX_LENGTH
+        while length == MAX_LENGTH:
+            length = HEADER.unpack(self._read(HEADER.size))[0] & MAX_LENGTH
+            payload += self._read(length)
+        _raise_if_error(payload)
+        return payload
+
+    def _read(self, count: int) -> bytearray:
+        data, self._unread = self._unread[:count], self._unread[count:]
+        size = len(data)
+        data += bytes(count - size)
+        while size < count:
+            size += self._receive(memoryview(data)[size:])
+        return data
+
+    def _receive(self, space: memoryview) -> int:
+        try:
+            if count := self._socket.recv_into(space):
+                return count
+            cause = "the server closed it"
+        except OSError as error:
+            cause = str(error)
+        raise err.OperationalError(CR.CR_SERVER_LOST, f"Lost the connection to MySQL in mid-query: {cause}")
+
+
+def _raise_if_error(payload: bytearray) -> None:
+    if payload[0] == ERROR:
+        err.raise_mysql_exception(bytes(payload))

@@ -1,0 +1,99 @@
+"""What to select: a table, one day of a table, or a query."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from pipeline.errors import PipelineError
+from pipeline.mysql.connection import Connection
+
+log = logging.getLogger(__name__)
+
+NUMBERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "float", "double", "bit", "year")
+DAYS = ("date", "datetime", "timestamp")
+
+
+@dataclass(frozen=True)
+class Selection:
+    rows: str  # the SQL that follows FROM
+    unique: Sequence[str] = ()  # columns in which no two rows are the same
+
+
+@dataclass(frozen=True)
+class Query:
+    sql: str
+    parameters: Sequence[Any] | Mapping[str, Any] | None = None
+
+    def select(self, connection: Connection) -> Selection:
+        sql = connection.cursor().mogrify(self.sql, self.parameters)
+        return Selection(f"({sql.rstrip().removesuffix(';')}\n) AS result")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    day: tuple[str, date] | None = None  # a column, and the date that it must fall on
+
+    def select(self, connection: Connection) -> Selection:
+        """The rows, in an order that does not depend on the optimiser's plan."""
+        table = quote(self.name)
+        _fetch(connection, f"SELECT 1 FROM {table} LIMIT 0")  # holds off ALTER TABLE until the extract ends
+        types = {
+            name: type.split("(")[0].split()[0]
+            for name, type, *_, extra in _fetch(connection, f"SHOW COLUMNS FROM {table}")
+            if "INVISIBLE" not in extra
+        }
+        key = _unique_key(connection, table)
+        rows = f"{table} WHERE {self._filter(connection, types, *self.day)}" if self.day else table
+        if key:
+            return Selection(f"{rows} ORDER BY {', '.join(map(quote, key))}", key)
+        if self.day or self._is_view(connection):
+            # A collation calls some different texts equal, and a sort looks only at the start of a long one.
+            exact = (*NUMBERS, *DAYS, "time")
+            order = [quote(name) for name, type in types.items() if type in exact]
+            order += [f"UNHEX(SHA2({quote(name)}, 224))" for name, type in types.items() if type not in exact]
+            return Selection(f"{rows} ORDER BY {', '.join(order)}")
+        return Selection(f"{rows} USE INDEX ()")  # as stored
+
+    def _filter(self, connection: Connection, types: dict[str, str], column: str, day: date) -> str:
+        dates = [name for name, type in types.items() if type in DAYS]
+        if column.lower() not in map(str.lower, dates):
+            raise PipelineError(
+                f"date_column is {column}, but the DATE, DATETIME and TIMESTAMP columns of {self.name} are: "
+                f"{', '.join(dates) or 'none'}."
+            )
+        value = quote(column)
+        if _fetch(connection, f"SELECT 1 FROM {quote(self.name)} WHERE {value} IS NULL LIMIT 1"):
+            log.warning("Some rows of %s have no %s. They belong to no day's file.", self.name, column)
+        return f"{value} >= DATE '{day}' AND {value} < DATE '{day}' + INTERVAL 1 DAY"
+
+    def _is_view(self, connection: Connection) -> bool:
+        sql = "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() AND table_name = %s"
+        return bool(_fetch(connection, sql, self.name))
+
+
+def table_names(connection: Connection) -> list[str]:
+    return [name for name, _ in _fetch(connection, "SHOW FULL TABLES WHERE table_type = 'BASE TABLE'")]
+
+
+def quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _unique_key(connection: Connection, table: str) -> list[str]:
+    """The columns of the primary key, or else of a unique one that allows no NULL."""
+    keys: dict[str, list[str]] = {}
+    unusable = set()
+    for _, repeats, key, _, column, _, _, _, _, nullable, *_ in _fetch(connection, f"SHOW KEYS FROM {table}"):
+        keys.setdefault(key, []).append(column)
+        if repeats or nullable or column is None:  # None: an expression
+            unusable.add(key)
+    return next((columns for key, columns in keys.items() if key not in unusable), [])
+
+
+def _fetch(connection: Connection, sql: str, *parameters: str) -> Sequence[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters or None)
+        return cursor.fetchall()

@@ -1,0 +1,167 @@
+"""The two steps of copying a table. Arrow is imported when a task runs, not when a DAG is parsed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseOperator, Context, XComArg
+from airflow.sdk.exceptions import AirflowFailException
+
+from pipeline import zones
+from pipeline.defaults import run_date
+from pipeline.errors import PipelineError
+from pipeline.mysql.connection import connect
+from pipeline.mysql.sources import Query, Table
+from pipeline.rules import Columns
+
+if TYPE_CHECKING:
+    from pipeline.bucket import Bucket
+
+
+class MySqlToS3Operator(BaseOperator):
+    """Streams a table or a query's result to one file in S3, with every value exact. Returns the file's key.
+
+    It takes `SqlToS3Operator`'s arguments where they apply.
+
+    :param table: the table or view to copy. Unlike a query, it comes in a fixed order.
+    :param query: a SELECT to run instead, with `parameters` for its `%s` placeholders.
+    :param date_column: copy only the table's rows in which this column falls on the run's date.
+    :param s3_key: where to write. It ends in `.parquet` or `.csv`, or else `file_format` says which.
+    :param replace: extract again though a past date has its file, as the conf `{"refresh": true}` does.
+    """
+
+    template_fields = ("table", "query", "parameters", "sql_conn_id", "s3_bucket", "s3_key", "file_format")
+    template_ext = (".sql",)
+    ui_color = "#e8c39e"
+
+    def __init__(
+        self,
+        *,
+        sql_conn_id: str,
+        s3_bucket: str,
+        s3_key: str,
+        table: str | None = None,
+        query: str | None = None,
+        parameters: Sequence[Any] | Mapping[str, Any] | None = None,
+        date_column: str | None = None,
+        file_format: str | None = None,
+        replace: bool = False,
+        aws_conn_id: str | None = "aws_default",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if (table is None) == (query is None) or (date_column and table is None):
+            raise ValueError("Give either a table, with a date_column if you like, or a query.")
+        self.sql_conn_id, self.aws_conn_id = sql_conn_id, aws_conn_id
+        self.table, self.query, self.parameters, self.date_column = table, query, parameters, date_column
+        self.s3_bucket, self.s3_key, self.file_format, self.replace = s3_bucket, s3_key, file_format, replace
+
+    def execute(self, context: Context) -> str:
+        from pipeline.extract import earlier, extract
+
+        with _without_retry_on_mistakes():
+            bucket = _bucket(self.aws_conn_id, self.s3_bucket)
+            key = zones.in_format(self.file_format, self.s3_key) if self.file_format else self.s3_key
+            day = run_date(context)
+            is_past = day < datetime.now(UTC).date()
+            # Only a file made after its day was over holds all of that day's rows.
+            scope = f"whole day by {self.date_column}" if self.date_column and is_past else ""
+
+            if is_past and not (self.replace or _refresh(context)) and (kept := earlier(bucket, key, scope)):
+                self.log.info(
+                    'Kept %s. To extract again, run with the conf {"refresh": true}.', bucket.url(kept)
+                )
+                return kept
+
+            one_day = (self.date_column, day) if self.date_column else None
+            source = Table(self.table, one_day) if self.table else Query(self.query or "", self.parameters)
+            count = extract(lambda: connect(self.sql_conn_id), source, bucket, key, scope=scope)
+            self.log.info("Extracted %s rows to %s", count, bucket.url(key))
+            return key
+
+
+class CleanOperator(BaseOperator):
+    """Splits a bronze file into silver and rejected. Pushes the XCom `valid_records`; returns silver's key.
+
+    :param required: columns in which a NULL rejects the row, or `"*"` for every column.
+    :param key: columns that identify a row, or `"*"` for all. Of rows that share them, the first stays.
+    :param glue_database: where to describe silver for Athena, if anywhere.
+    :param daily: whether the file holds one day's rows rather than the whole table. It matters only to Glue.
+    """
+
+    template_fields = ("s3_bucket", "bronze_key", "glue_database")
+    ui_color = "#d9dde3"
+
+    def __init__(
+        self,
+        *,
+        s3_bucket: str,
+        bronze_key: str | XComArg,
+        required: Columns = (),
+        key: Columns = (),
+        glue_database: str | None = None,
+        daily: bool = False,
+        aws_conn_id: str | None = "aws_default",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        for columns in (required, key):
+            if isinstance(columns, str) and columns != "*":
+                raise ValueError(f'Give a list of columns, such as ["{columns}"], or "*" for every column.')
+        self.s3_bucket, self.bronze_key, self.aws_conn_id = s3_bucket, bronze_key, aws_conn_id
+        self.required, self.key, self.glue_database, self.daily = required, key, glue_database, daily
+
+    def execute(self, context: Context) -> str:
+        from pipeline import catalog
+        from pipeline.clean import clean
+
+        with _without_retry_on_mistakes():
+            bucket = _bucket(self.aws_conn_id, self.s3_bucket)
+            silver_key = zones.in_zone("silver", str(self.bronze_key))
+            cleaned = clean(bucket, str(self.bronze_key), self.required, self.key)
+            self.log.info("Wrote %s valid rows to %s", cleaned.valid, bucket.url(silver_key))
+            for reason, count in cleaned.rejected.most_common(20):
+                self.log.info("Rejected %s rows: %s", count, reason)
+            context["ti"].xcom_push(key="valid_records", value=cleaned.valid)
+
+            if self.glue_database and zones.format_of(silver_key) == "csv":
+                self.log.info("Not added to Glue: Athena cannot read CSV with line breaks in values.")
+            elif self.glue_database:
+                name = catalog.register(
+                    _client(self.aws_conn_id, "glue"),
+                    self.glue_database,
+                    zones.table_of(silver_key),
+                    cleaned.schema,
+                    folder=bucket.url(silver_key).rpartition("/")[0] + "/",
+                    day=run_date(context) if self.daily else None,
+                )
+                self.log.info("Athena can read it as %s.%s", self.glue_database, name)
+            return silver_key
+
+
+@contextmanager
+def _without_retry_on_mistakes() -> Iterator[None]:
+    try:
+        yield
+    except PipelineError as error:
+        raise AirflowFailException(str(error)) from error
+
+
+def _refresh(context: Context) -> bool:
+    refresh = (context["dag_run"].conf or {}).get("refresh", False)
+    if not isinstance(refresh, bool):
+        raise PipelineError(f"The conf's refresh is {refresh!r}. Write true or false, without quotes.")
+    return refresh
+
+
+def _bucket(aws_conn_id: str | None, name: str) -> "Bucket":
+    from pipeline.bucket import Bucket
+
+    return Bucket(_client(aws_conn_id, "s3"), name)
+
+
+def _client(aws_conn_id: str | None, service: str) -> Any:
+    from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+    return AwsBaseHook(aws_conn_id, client_type=service).get_conn()

@@ -1,0 +1,61 @@
+"""
+### Copy `orders` from MySQL to S3, and clean it
+
+`extract_load_orders` writes the table to `bronze`, under the run's date. `transform_orders` moves rows that
+have a NULL, or that repeat another, to `rejected`, and writes the rest to `silver`.
+
+Running a past date again keeps its bronze and rebuilds silver from it. Set `refresh` to extract again.
+"""
+
+import logging
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG, get_current_context, task
+
+from pipeline.defaults import DEFAULT_ARGS, REFRESH, RUN_DATE_PATH, RUN_TIMEOUT, START_DATE
+from pipeline.operators import CleanOperator, MySqlToS3Operator
+from pipeline.rules import rule_for
+from pipeline.zones import silver_asset
+
+# A template, so the variable is read when a task runs and not each time this file is parsed.
+BUCKET = "{{ var.value.s3_bucket }}"
+RULE = rule_for("orders")
+
+with DAG(
+    dag_id="simple_dag",
+    schedule="@daily",
+    start_date=START_DATE,
+    catchup=False,
+    dagrun_timeout=RUN_TIMEOUT,
+    default_args=DEFAULT_ARGS,
+    params={"refresh": REFRESH},
+    tags=["lab"],
+    doc_md=__doc__,
+):
+    extract = MySqlToS3Operator(
+        task_id="extract_load_orders",
+        sql_conn_id="mysql_connection",  # Airflow holds the host and the password
+        table="orders",
+        date_column=RULE.date_column,
+        s3_bucket=BUCKET,
+        # Deterministic: the key comes from the run's date, not from the clock.
+        # Idempotent: a second run of that date leads to the same file, not to one more.
+        s3_key="bronze/orders/" + RUN_DATE_PATH + "/orders.{{ var.value.file_format }}",
+    )
+
+    transform = CleanOperator(
+        task_id="transform_orders",
+        s3_bucket=BUCKET,
+        bronze_key=extract.output,  # an XCom: tasks pass each other keys and counts, never rows
+        required=RULE.required,
+        key=RULE.key,
+        outlets=[silver_asset("orders")],
+    )
+
+    @task(multiple_outputs=False)
+    def notification() -> dict[str, int]:
+        valid_records = get_current_context()["ti"].xcom_pull("transform_orders", key="valid_records")
+        logging.getLogger(__name__).info("Valid records in orders: %s", valid_records)
+        return {"orders": valid_records}
+
+    EmptyOperator(task_id="start") >> extract >> transform >> notification() >> EmptyOperator(task_id="end")
