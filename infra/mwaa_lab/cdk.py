@@ -2,20 +2,23 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mwaa_lab import tools
 from mwaa_lab.errors import LabError
-
-QUIET = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true", "NO_COLOR": "1"}
+from mwaa_lab.settings import CONTEXT_VARIABLE, read_context
 
 
 def without_credentials() -> dict[str, str]:
     """This process's variables, less everything that could lead an AWS client to a real account."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "CDK_DEFAULT_", "MWAA_LAB_"))}
+    # Bytecode is wanted: without it, every start compiles CDK or Airflow again.
+    dropped = ("AWS_", "CDK_DEFAULT_", "MWAA_LAB_", "PYTHONDONTWRITEBYTECODE")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return kept | {
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
@@ -26,7 +29,7 @@ def without_credentials() -> dict[str, str]:
 
 def synth(project: Path, settings: Mapping[str, object], out: Path, **variables: str) -> None:
     """Write the cloud assembly to `out`, with no network and no CDK CLI."""
-    context = json.loads((project / "cdk.json").read_bytes()).get("context", {})
+    context = read_context(project)
     result = subprocess.run(
         [sys.executable, "app.py"],
         cwd=project,
@@ -38,3 +41,33 @@ def synth(project: Path, settings: Mapping[str, object], out: Path, **variables:
     )
     if result.returncode:
         raise LabError(result.stderr.strip())
+
+
+def cli(
+    project: Path, arguments: list[str], settings: Mapping[str, str], log: Path, tick: Callable[[], None]
+) -> bool:
+    """Run the CDK CLI with this process's credentials, calling `tick` meanwhile. True on success."""
+    variables = (
+        os.environ
+        | tools.NO_CDK_TELEMETRY
+        | {"PATH": tools.search_path(), CONTEXT_VARIABLE: json.dumps(settings)}
+    )
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            ["node", tools.cdk_cli(), *arguments, "--no-notices", "--no-color"],
+            cwd=project,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(0.5) == 0
+            tick()
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)

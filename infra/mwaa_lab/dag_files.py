@@ -6,6 +6,8 @@ from pathlib import Path
 from mwaa_lab.errors import LabError
 from mwaa_lab.handlers.buckets.dags import STACK_FOLDER
 
+# The function that uploads them holds them in memory.
+MAX_FOLDER_MB = 200
 LEFTOVERS = (".pyc", ".pyo", "~", ".swp", ".orig", "#", ":Zone.Identifier")
 
 
@@ -20,10 +22,18 @@ def read(folder: Path) -> dict[str, bytes]:
     """The contents of the shipped files, by their path inside `folder`."""
     if (folder / STACK_FOLDER).exists():
         raise LabError(f"The stack keeps its own files in {STACK_FOLDER}. Rename {folder / STACK_FOLDER}.")
-    files = {}
+    files, size = {}, 0
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = filter(is_shipped, folders)
         for path in (Path(parent, name) for name in filter(is_shipped, names)):
-            if path.is_file():
-                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+            if not path.is_file():
+                continue
+            if (size := size + path.stat().st_size) > MAX_FOLDER_MB * 10**6:
+                raise LabError(f"{folder} holds more than {MAX_FOLDER_MB} MB. Keep data in the raw bucket.")
+            files[path.relative_to(folder).as_posix()] = path.read_bytes()
     return dict(sorted(files.items()))
+
+
+def is_shared(path: str) -> bool:
+    """Whether any DAG may depend on this file: all but the Python files at the top, which hold the DAGs."""
+    return "/" in path or not path.endswith(".py")

@@ -1,6 +1,5 @@
 """Programs that are installed on first use into the user's cache folder."""
 
-import asyncio
 import hashlib
 import os
 import shutil
@@ -15,6 +14,7 @@ from filelock import FileLock
 from mwaa_lab.errors import LabError
 
 CDK_CLI = "aws-cdk@2.1149.0"
+NO_CDK_TELEMETRY = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
 
 
 def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
@@ -37,6 +37,8 @@ def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
 
 def conda(name: str, *specs: str) -> Path:
     """A prefix that holds these conda-forge packages."""
+
+    import asyncio
 
     async def install(prefix: Path) -> None:
         import rattler

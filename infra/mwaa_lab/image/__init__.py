@@ -6,8 +6,10 @@ import zipfile
 from pathlib import Path
 
 from mwaa_lab import tools
+from mwaa_lab.errors import LabError
+from mwaa_lab.mwaa import AIRFLOW_HOME
 
-AIRFLOW_HOME = "/usr/local/airflow"
+PLATFORM = "x86_64-manylinux_2_34"  # Amazon Linux 2023
 PREINSTALLED = Path(__file__).with_name("preinstalled.txt")
 CONSTRAINTS = Path(__file__).with_name("constraints.txt")
 
@@ -21,7 +23,9 @@ REFRESHED = (
     "duckdb",
 )
 # MWAA holds these in place even against a user's own constraints.
-ESSENTIAL = ("apache-airflow", "celery", "flask", "sqlalchemy", "watchtower")
+ESSENTIAL = re.compile(
+    r"(apache-airflow|billiard|celery|flask.*|greenlet|gunicorn|kombu|sqlalchemy.*|statsd|vine|watchtower)=="
+)
 MYSQLCLIENT = "2.2.8"
 
 
@@ -56,6 +60,13 @@ def has_own_constraints(requirements: str) -> bool:
     return "-c " in requirements or "--constraint " in requirements
 
 
+def read_requirements(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LabError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from error
+
+
 def environment(requirements: Path | None, home: Path | None = None) -> Path:
     """A virtual environment with the image's packages and then `requirements` installed.
 
@@ -65,13 +76,13 @@ def environment(requirements: Path | None, home: Path | None = None) -> Path:
     text, referred = "", ""
     if requirements:
         home = (home or requirements.parent.parent).resolve()
-        text = requirements.read_text(encoding="utf-8-sig")
+        text = read_requirements(requirements)
         referred = _fingerprint(home, re.findall(rf"{AIRFLOW_HOME}/([^\s\"']+)", text))
         text = re.sub(rf"(file://)?{AIRFLOW_HOME}", lambda _: home.as_uri(), text)
 
     pins = packages().read_text()
     if has_own_constraints(text):
-        constraints = "\n".join(pin for pin in pins.splitlines() if pin.split("==")[0] in ESSENTIAL)
+        constraints = "\n".join(filter(ESSENTIAL.match, pins.splitlines()))
     else:
         constraints = pins + CONSTRAINTS.read_text()
 
@@ -81,15 +92,20 @@ def environment(requirements: Path | None, home: Path | None = None) -> Path:
         tools.run([*uv_install, "--no-deps", "-r", packages()], "install MWAA's packages")
         (venv / "requirements.txt").write_text(text)
         (venv / "constraints.txt").write_text(constraints)
+        wanted = ("-r", venv / "requirements.txt", "-c", venv / "constraints.txt", "-f", _mysqlclient_wheel())
         tools.run(
-            [
-                *(*uv_install, "-r", venv / "requirements.txt", "-c", venv / "constraints.txt"),
-                *("--find-links", _mysqlclient_wheel()),
-            ],
-            "install requirements.txt",
+            [*uv_install, *wanted, "--dry-run", "--python-platform", PLATFORM], "install requirements.txt"
         )
+        tools.run([*uv_install, *wanted], "install requirements.txt on this machine")
 
     return tools.cached("airflow", "\0".join([pins, constraints, text, referred]), install)
+
+
+def added(venv: Path) -> list[str]:
+    """What an environment holds beyond the image, as name-version."""
+    image = {(name.replace("-", "_"), version) for name, version in versions(packages()).items()}
+    found = (folder.stem.lower() for folder in venv.glob("lib/*/site-packages/*.dist-info"))
+    return sorted(package for package in found if tuple(package.split("-")) not in image)
 
 
 def _fingerprint(home: Path, paths: list[str]) -> str:

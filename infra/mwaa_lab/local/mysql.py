@@ -54,7 +54,7 @@ class MySqlServer:
             *(f"--{name}={value}" for name, value in {**RDS_DEFAULTS, **parameters}.items()),
         )
         deadline = time.monotonic() + START_SECONDS
-        while self.process.poll() is None and time.monotonic() < deadline:
+        while not self.died and time.monotonic() < deadline:
             try:
                 self.connect().close()
             except pymysql.OperationalError:
@@ -62,18 +62,22 @@ class MySqlServer:
             else:
                 init_file.unlink()
                 return
-        self.stop()
+        self.process.kill()
         raise self._failure("start")
 
     def stop(self) -> None:
-        if self.process:
-            self.process.terminate()
-            self.process.wait()
-            self.process = None
+        process, self.process = self.process, None
+        if process:
+            process.terminate()
+            process.wait()
+
+    @property
+    def died(self) -> bool:
+        return self.process is not None and self.process.poll() is not None
 
     def connect(self, **options: Any) -> "pymysql.Connection[Any]":
         """A connection as root, unless `options` name another user."""
-        root = {"user": "root", "password": self._root_password, "autocommit": True}
+        root: dict[str, Any] = {"user": "root", "password": self._root_password, "autocommit": True}
         return pymysql.connect(host="127.0.0.1", port=self.port, ssl={"ca": str(self.ca)}, **root | options)
 
     def create_admin(self, user: str, password: str, database: str) -> None:

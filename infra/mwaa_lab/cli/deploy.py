@@ -1,0 +1,95 @@
+"""Deploys the project with the CDK CLI, and shows CloudFormation's progress."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from mwaa_lab import cdk
+from mwaa_lab.cli import console
+from mwaa_lab.cli.target import Target
+from mwaa_lab.client import leftovers, stacks
+from mwaa_lab.client.deployment import Deployment
+from mwaa_lab.errors import LabError
+
+TOOLKIT = "CDKToolkit"
+# Those worth a line of their own, and how long AWS takes over each.
+SLOW = {"AWS::MWAA::Environment": "10 to 40 minutes", "AWS::RDS::DBInstance": "5 to 15 minutes"}
+
+
+def bootstrap(target: Target, deployment: Deployment, account: str) -> None:
+    toolkit = deployment.find_stack(TOOLKIT)
+    if toolkit and toolkit.get("Outputs"):
+        return
+    log = _log(target, "bootstrap")
+    with console.step("Bootstrap CDK"):
+        # Away from cdk.json, it does not stop to run the app.
+        arguments = ["bootstrap", f"aws://{account}/{deployment.session.region_name}"]
+        if not cdk.cli(log.parent, arguments, {}, log, lambda: None):
+            raise _failure("CDK's bootstrap failed.", None, log)
+
+
+def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) -> datetime | None:
+    """When the stack was updated, or None if it is new or needed no change."""
+    before = deployment.find_stack()
+    if before and before["StackStatus"].endswith("_IN_PROGRESS"):
+        with console.step("Wait for the deploy that is under way") as show:
+            stacks.Events(deployment, reporter(deployment, show)).until_settled()
+        before = deployment.find_stack()
+    if before and before["StackStatus"] == "DELETE_FAILED":
+        with console.step("Finish deleting the earlier stack") as show:
+            stacks.delete(deployment, reporter(deployment, show))
+        before = None
+
+    log, out = (
+        _log(target, "deploy"),
+        target.project.state / ("cdk.aws.out" if target.aws else "local/cdk.out"),
+    )
+    with console.step(f"Deploy {deployment.name}") as show:
+        events = stacks.Events(deployment, reporter(deployment, show))
+        arguments = ["deploy", "--all", "--app", "python app.py", "--output", str(out)]
+        arguments += ["--require-approval", "never", "--method", "direct"]
+        try:
+            succeeded = cdk.cli(target.project.root, arguments, settings, log, events.poll)
+        finally:
+            _remember_assets(target, out)
+        events.poll(now=True)
+        if not succeeded:
+            raise _failure("The deploy failed.", events.cause(), log)
+    return events.seen[0]["Timestamp"] if before and events.seen else None
+
+
+def reporter(deployment: Deployment, show: Callable[[str], None]) -> Callable[[stacks.Event], None]:
+    started, done = time.monotonic(), set()
+
+    def report(event: stacks.Event) -> None:
+        kind, status = event["ResourceType"], event["ResourceStatus"]
+        if status.endswith("_COMPLETE"):
+            done.add(event["LogicalResourceId"])
+        show(f"{len(done)} resources done, {kind}")
+        if deployment.flag and kind in SLOW and not event.get("ResourceStatusReason"):
+            estimate = f" (usually {SLOW[kind]})" if status.endswith("_IN_PROGRESS") else ""
+            console.err.print(
+                f"  {console.duration(time.monotonic() - started):>8}  {kind} {status}{estimate}"
+            )
+
+    return report
+
+
+def _remember_assets(target: Target, out: Path) -> None:
+    """So that `down` finds those of earlier deploys too, such as a dump that is no longer the seed."""
+    if target.aws:
+        hashes = leftovers.asset_hashes([json.loads(file.read_bytes()) for file in out.glob("*.assets.json")])
+        target.remember(assets=sorted(hashes | set(target.remembered.get("assets", []))))
+
+
+def _log(target: Target, step: str) -> Path:
+    folder = target.project.state / "logs" if target.aws else target.cloud.folders.logs
+    folder.mkdir(exist_ok=True)
+    return folder / f"{step}.log"
+
+
+def _failure(summary: str, cause: str | None, log: Path) -> LabError:
+    ending = "\n".join(log.read_text(errors="replace").strip().splitlines()[-12:])
+    return LabError(f"{summary}\n{cause or ending}\nSee {log}")

@@ -1,0 +1,177 @@
+"""`up`: deploy, and see the lab's DAGs run."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import typer
+
+from mwaa_lab.cli.target import Target, Yes, targeted
+from mwaa_lab.errors import LabError
+
+if TYPE_CHECKING:
+    from mwaa_lab.client.deployment import Deployment
+    from mwaa_lab.settings import Settings
+
+
+@targeted
+def up(target: Target, yes: Yes = False) -> None:
+    """Deploy the project, wait for the lab's DAGs to run, and print their counts.
+
+    Settings given with -c are remembered for this target. An empty value forgets one.
+
+    Example: mwaa-lab up -c file_format=csv
+    """
+    from mwaa_lab.cli import console
+    from mwaa_lab.settings import load
+
+    with target.alone():
+        settings = load(target.project.root, target.overrides)
+        if earlier := {key: value for key, value in target.overrides.items() if key not in target.given}:
+            console.err.print(
+                f"Remembered: {' '.join(f'-c {key}={value}' for key, value in earlier.items())}"
+            )
+        if target.remembered.get("name", settings.name) != settings.name:
+            old = target.remembered["name"]
+            console.warn(f"A new name makes a new stack. {old} stays until: mwaa-lab down -c name={old}")
+        if target.aws:
+            _up_on_aws(target, settings, yes)
+        else:
+            _up_locally(target, settings)
+
+
+def _up_locally(target: Target, settings: "Settings") -> None:
+    from mwaa_lab.cli import console
+
+    cloud = target.cloud
+    _install_tools(target)
+    target.remember(name=settings.name, settings=target.overrides)
+    was_running = cloud.running and cloud.problems() == []
+    try:
+        if not was_running:
+            with console.step("Start the AWS emulator"):
+                cloud.start()
+
+        from mwaa_lab.cli import deploy
+        from mwaa_lab.local.cloud import ACCOUNT
+
+        deployment = target.deployment(settings.name)
+        chosen = _choose_seed(target, deployment, settings)
+        deploy.bootstrap(target, deployment, ACCOUNT)
+        changed_at = deploy.deploy(
+            target, deployment, chosen | target.overrides | cloud.settings(settings.name)
+        )
+        try:
+            _report(target, deployment, changed_at, fell_back=bool(chosen))
+        except LabError as error:
+            components, tasks = cloud.folders.logs, cloud.folders.airflow_home(settings.name) / "logs"
+            raise LabError(f"{error}\nLogs: {components}\nTask logs: {tasks}") from error
+    except BaseException:
+        if not was_running:
+            cloud.stop()
+        raise
+
+
+def _install_tools(target: Target) -> None:
+    from mwaa_lab import image, tools
+    from mwaa_lab.cli import console
+
+    requirements = target.project.root / "requirements" / "requirements.txt"
+    for title, install in {
+        "CDK command line": tools.cdk_cli,
+        "MySQL 8.4": tools.mysqld,
+        "Python 3.12": image.python,
+        "Airflow and requirements.txt": lambda: image.environment(
+            requirements if requirements.exists() else None
+        ),
+    }.items():
+        with console.step(title):
+            install()
+
+
+def _choose_seed(target: Target, deployment: "Deployment", settings: "Settings") -> dict[str, str]:
+    """Generated data, if no seed is set and the real dump is out of reach. The choice then stands."""
+    from mwaa_lab.settings import CLASSICMODELS_URL
+
+    chosen: dict[str, str] = {}
+    if "seed" not in settings.model_fields_set:
+        stack = deployment.find_stack()
+        if stack and stack.get("Outputs") and "reseed" not in target.given:
+            chosen = target.remembered.get("chosen", {})
+        else:
+            import httpx
+
+            try:
+                httpx.head(CLASSICMODELS_URL, timeout=10, follow_redirects=True).raise_for_status()
+            except httpx.HTTPError:
+                chosen = {"seed": "generated"}
+    target.remember(chosen=chosen)
+    return chosen
+
+
+def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
+    from mwaa_lab import costs, tools
+    from mwaa_lab.cli import check, console, deploy
+
+    console.insist_on_a_terminal(yes=yes)
+    deployment = target.deployment(settings.name)
+    exists = deployment.find_stack() is not None  # fails at once without a region or credentials
+    identity, region = deployment.client("sts").get_caller_identity(), deployment.session.region_name
+    check.run_checks(target.project.root, target.overrides)
+
+    console.err.print(
+        f"\nAccount  {identity['Account']} ({identity['Arn']})\n"
+        f"Region   {region}\n"
+        f"Stack    {settings.name}, {'to be updated' if exists else 'new'}\n"
+        f"Cost     {costs.estimate(settings)}\n"
+        f"Time     {'minutes, or 10 to 30 if the environment changes' if exists else 'about 30 to 45 minutes'}\n"
+    )
+    if not console.confirm("Deploy?", yes=yes):
+        raise typer.Exit(1)
+    target.remember(name=settings.name, settings=target.overrides, profile=target.profile, region=region)
+    with console.step("CDK command line"):
+        tools.cdk_cli()
+    deploy.bootstrap(target, deployment, identity["Account"])
+    try:
+        changed_at = deploy.deploy(target, deployment, target.overrides)
+    except KeyboardInterrupt:
+        console.warn("CloudFormation carries on with what it has begun. See: mwaa-lab status --aws")
+        raise
+    if settings.web_access == "private":
+        console.warn("The webserver is private. From inside the VPC, `status --aws` shows the runs.")
+        return
+    _report(target, deployment, changed_at, fell_back=False)
+
+
+def _report(
+    target: Target, deployment: "Deployment", changed_at: datetime | None, *, fell_back: bool
+) -> None:
+    from mwaa_lab.cli import console
+    from mwaa_lab.client import first_runs, logs
+    from mwaa_lab.client.airflow import web_address
+    from mwaa_lab.client.dag_folder import DagFolder
+
+    with console.step("Airflow is up"):
+        first_runs.wait_for_airflow(deployment)
+    with console.step("Read the DAGs"):
+        dag_ids = first_runs.lab_dags(deployment, DagFolder(deployment, target.project.root / "dags"))
+    counts = {}
+    for run in [first_runs.begin(deployment, dag_id, changed_at) for dag_id in dag_ids]:
+        with console.step(f"Run {run.dag_id}") as show:
+            counts |= first_runs.finish(deployment, run, show)
+
+    if failure := logs.failed_install(deployment):
+        raise LabError(f"requirements.txt failed to install:\n{failure}")
+    for file, error in deployment.airflow.import_errors().items():
+        console.warn(f"dags/{file} does not import: {error['stack_trace'].strip().splitlines()[-1]}")
+
+    source = deployment.outputs["SeedData"] + (
+        ", as classicmodels could not be downloaded" if fell_back else ""
+    )
+    console.out.print()
+    if counts:
+        console.out.print(
+            f"Valid records  {', '.join(f'{table} {count}' for table, count in counts.items())}"
+        )
+    console.out.print(f"Source data    {source}")
+    console.out.print(f"Airflow UI     {web_address(deployment.environment()['WebserverUrl'])}")
+    console.out.print(f"Log in with    mwaa-lab open{deployment.flag}")

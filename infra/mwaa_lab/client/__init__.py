@@ -1,0 +1,1 @@
+"""Talks to a deployment through the AWS APIs, in the same way whether it is local or on AWS."""

@@ -1,0 +1,79 @@
+"""A deployed stack, reached with whatever credentials this process has."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import ClientError
+
+from mwaa_lab.client.airflow import AirflowApi
+from mwaa_lab.errors import LabError, NotRunningError
+
+# Enough attempts to wait out InvokeRestApi's ten calls a second when others share them.
+CONFIG = Config(retries={"mode": "standard", "max_attempts": 6}, connect_timeout=10)
+# MWAA copies the DAG folder from the bucket this often.
+DAG_COPY_DELAY = timedelta(seconds=30)
+
+
+class Deployment:
+    def __init__(self, name: str, *, aws: bool) -> None:
+        """`aws` only chooses the wording of advice. Nothing is done differently."""
+        self.name = name
+        self.flag = " --aws" if aws else ""
+        self.session = boto3.Session()
+        self._clients: dict[str, Any] = {}
+
+    def client(self, service: str) -> Any:
+        if service not in self._clients:
+            self._clients[service] = self.session.client(service, config=CONFIG)
+        return self._clients[service]
+
+    def find_stack(self, name: str | None = None) -> dict[str, Any] | None:
+        try:
+            return dict(
+                self.client("cloudformation").describe_stacks(StackName=name or self.name)["Stacks"][0]
+            )
+        except ClientError as error:
+            if "does not exist" in str(error):
+                return None
+            raise
+
+    @cached_property
+    def stack(self) -> dict[str, Any]:
+        if stack := self.find_stack():
+            return stack
+        place = self.session.region_name if self.flag else "local mode"
+        raise NotRunningError(f"{self.name} is not deployed in {place}. Run: mwaa-lab up{self.flag}")
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        if outputs := {
+            output["OutputKey"]: output["OutputValue"] for output in self.stack.get("Outputs", [])
+        }:
+            return outputs
+        status = self.stack["StackStatus"]
+        advice = (
+            "Wait for it to finish." if status.endswith("_IN_PROGRESS") else f"Run: mwaa-lab up{self.flag}"
+        )
+        raise LabError(f"{self.name} is not ready: its stack is {status}. {advice}")
+
+    def environment(self) -> dict[str, Any]:
+        return dict(self.client("mwaa").get_environment(Name=self.outputs["EnvironmentName"])["Environment"])
+
+    @cached_property
+    def airflow(self) -> AirflowApi:
+        return AirflowApi(self.client("mwaa"), self.outputs["EnvironmentName"])
+
+    @cached_property
+    def emulated(self) -> bool:
+        return str(self.client("mwaa").meta.endpoint_url).startswith("http://127.0.0.1:")
+
+    @property
+    def dag_copy_delay(self) -> timedelta:
+        return timedelta(0) if self.emulated else DAG_COPY_DELAY
+
+    @property
+    def poll_seconds(self) -> float:
+        return 0.25 if self.emulated else 2

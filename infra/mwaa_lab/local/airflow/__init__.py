@@ -1,0 +1,1 @@
+"""A real Airflow, run the way MWAA runs one from a deployed environment."""
