@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 import pymysql
@@ -28,7 +29,7 @@ _KINDS = {
 
 
 def handler(event: Mapping[str, Any], _context: object) -> dict[str, Any]:
-    """Answer `{"sql", "limit"}` with `{"columns", "rows", "cut_short_by"}`, or with `{"error"}`."""
+    """Answer `{"sql", "limit"}` with `{"columns", "rows", "too_large"}`, or with `{"error"}`."""
     settings = os.environ
     server = Server.trusting(
         host=settings["HOST"], port=settings["PORT"], bucket=settings["BUCKET"], ca_key=settings["CA_KEY"]
@@ -44,28 +45,18 @@ def handler(event: Mapping[str, Any], _context: object) -> dict[str, Any]:
         return {"error": {"code": error.args[0], "message": error.args[-1]}}
 
 
-def _answer(cursor: pymysql.cursors.SSCursor, sql: str, limit: int) -> dict[str, Any]:
+def _answer(cursor: pymysql.cursors.SSCursor, sql: str, limit: int | None) -> dict[str, Any]:
     cursor.execute(sql)
     columns = [
-        {"name": name, "kind": _KINDS.get(type_code, "text")}
-        for name, type_code, *_ in cursor.description or ()
+        {"name": name, "kind": _KINDS.get(code, "text")} for name, code, *_ in cursor.description or ()
     ]
-    rows, cut_short_by = _take(cursor, limit)
-    if cut_short_by:
-        # Closing the cursor would read the rest of the result, and PyMySQL has no public way to abandon it.
-        cursor._result.unbuffered_active = False  # type: ignore[attr-defined]
-    return {"columns": columns, "rows": rows, "cut_short_by": cut_short_by}
-
-
-def _take(result: Iterable[tuple[Any, ...]], limit: int) -> tuple[list[list[str | None]], str | None]:
-    rows: list[list[str | None]] = []
-    size = 0
-    for values in result:
-        if len(rows) == limit:
-            return rows, "limit"
+    rows, size = [], 0
+    for values in islice(cursor, limit):
         row = [f"0x{value.hex().upper()}" if isinstance(value, bytes) else value for value in values]
         size += len(json.dumps(row)) + len(", ")
         if size > MAX_REPLY_BYTES:
-            return rows, "size"
+            break
         rows.append(row)
-    return rows, None
+    # Closing the cursor would read the rest of the result, and PyMySQL has no public way to abandon it.
+    cursor._result.unbuffered_active = False  # type: ignore[attr-defined]
+    return {"columns": columns, "rows": rows, "too_large": size > MAX_REPLY_BYTES}

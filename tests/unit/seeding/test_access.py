@@ -70,15 +70,14 @@ def test_values_come_back_as_mysql_spells_them(ask):
     ]
     assert ask("show tables")["rows"] == [["t"], ["v"]]
     assert ask("describe v")["rows"][0][:2] == ["n", "bigint unsigned"]
-    assert ask("SET @a = 1") == {"columns": [], "rows": [], "cut_short_by": None}
+    assert ask("SET @a = 1") == {"columns": [], "rows": [], "too_large": False}
 
 
-def test_a_result_cut_short_says_why(ask):
-    assert ask(MANY_ROWS.format("i"))["cut_short_by"] is None
+def test_only_the_rows_that_are_wanted_and_fit_are_read(ask):
     billion = ask(MANY_ROWS.format("1") + ", n b, n c", limit=2)
-    assert (billion["rows"], billion["cut_short_by"]) == ([["1"], ["1"]], "limit")
-    wide = ask(MANY_ROWS.format("REPEAT('é', 10000)"))
-    assert wide["cut_short_by"] == "size"
+    assert (billion["rows"], billion["too_large"]) == ([["1"], ["1"]], False)
+    wide = ask(MANY_ROWS.format("REPEAT('é', 10000)"), limit=None)
+    assert wide["too_large"]
     assert 4_000_000 < len(json.dumps(wide)) < 6_000_000
 
 

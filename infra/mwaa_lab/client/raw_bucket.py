@@ -1,0 +1,88 @@
+"""The raw bucket seen as tables. Its keys are `<zone>/<table>/YYYY/MM/DD/<table>.<format>`."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import unquote
+
+from mwaa_lab.errors import LabError
+from mwaa_lab.handlers.buckets.dags import DAGS_PATH, STACK_FOLDER
+
+if TYPE_CHECKING:
+    from mwaa_lab.client.deployment import Deployment
+
+ZONES = ("bronze", "silver", "rejected")
+KEY = re.compile(r"\w+/([^/]+)/(\d{4})/(\d\d)/(\d\d)/\1\.(?:parquet|csv)")
+
+
+@dataclass(frozen=True)
+class Table:
+    zone: str
+    name: str
+    files: Mapping[date, str]
+    date_column: str | None  # if set, a file holds one day's rows rather than the whole table
+
+    def __str__(self) -> str:
+        return f"{self.zone}.{self.name}"
+
+    def as_of(self, day: date | None) -> Self:
+        """With only the files that make up the table on that day, or on its latest."""
+        day = day or max(self.files)
+        chosen = {
+            each: key for each, key in self.files.items() if each == day or (self.date_column and each < day)
+        }
+        if not chosen:
+            nearest = min(self.files, key=lambda each: abs(each - day))
+            raise LabError(f"{self} has no file for {day}. The nearest is: --date {nearest}")
+        return replace(self, files=chosen)
+
+
+@dataclass(frozen=True)
+class RawBucket:
+    s3: Any
+    name: str
+    date_columns: Mapping[str, str | None]
+
+    @classmethod
+    def of(cls, deployment: "Deployment") -> Self:
+        s3, outputs, rules = deployment.client("s3"), deployment.outputs, {}
+        # The deployed setting, which is what the DAGs follow, and not the project's.
+        with suppress(s3.exceptions.NoSuchKey):
+            setting = s3.get_object(
+                Bucket=outputs["DagsBucket"], Key=f"{DAGS_PATH}/{STACK_FOLDER}/tables.json"
+            )
+            rules = json.load(setting["Body"])["tables"]
+        return cls(
+            s3, outputs["RawDataBucket"], {table: rule["date_column"] for table, rule in rules.items()}
+        )
+
+    def tables(self, wanted: Collection[tuple[str, str]] | None = None) -> Iterator[Table]:
+        """All of them, or those among the `wanted` zones and names. A name's case matters only in a tie."""
+        for zone in ZONES:
+            names = None if wanted is None else {name for each, name in wanted if each == zone}
+            if names == set():
+                continue
+            prefixes = self._list(Prefix=f"{zone}/", Delimiter="/").search("CommonPrefixes[].Prefix || `[]`")
+            folders = {unquote(prefix.split("/")[1]): prefix for prefix in prefixes}
+            inexact = {name.lower() for name in (names or set()) - folders.keys()}
+            for name, folder in folders.items():
+                is_wanted = names is None or name in names or name.lower() in inexact
+                if is_wanted and (files := self._files(folder)):
+                    yield Table(zone, name, files, self.date_columns.get(name))
+
+    def _files(self, folder: str) -> dict[date, str]:
+        files = {}
+        # Oldest first, so that the newer file wins where a day has both formats.
+        objects = self._list(Prefix=folder).search("Contents || `[]`")
+        for stored in sorted(objects, key=lambda stored: stored["LastModified"]):
+            if key := KEY.fullmatch(stored["Key"]):
+                with suppress(ValueError):  # not a day in the calendar, so not ours
+                    files[date(*map(int, key.groups()[1:]))] = key[0]
+        return dict(sorted(files.items()))
+
+    def _list(self, **options: str) -> Any:
+        return self.s3.get_paginator("list_objects_v2").paginate(Bucket=self.name, **options)
