@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mwaa_lab.cli import access, down, logs, run, status, sync, up
+from mwaa_lab.cli import access, check, down, init, logs, query, run, sql, status, sync, up
 from mwaa_lab.cli.explain import explain
 
 app = typer.Typer(
@@ -17,8 +17,20 @@ app = typer.Typer(
 
 COMMANDS = {
     "Deploy": {"up": up.up, "stop": down.stop, "down": down.down},
-    "Work": {"open": access.open_ui, "run": run.run, "sync": sync.sync},
-    "Look": {"status": status.status, "logs": logs.logs, "env": access.env},
+    "Work": {
+        "open": access.open_ui,
+        "run": run.run,
+        "sync": sync.sync,
+        "init": init.init,
+        "check": check.check,
+    },
+    "Look": {
+        "status": status.status,
+        "logs": logs.logs,
+        "sql": sql.sql,
+        "query": query.query,
+        "env": access.env,
+    },
 }
 for panel, commands in COMMANDS.items():
     for name, command in commands.items():

@@ -37,7 +37,7 @@ def init(
     if clashes := [name for name in existing if name not in OPTIONAL]:
         more = f" and {len(clashes) - 3} more" if len(clashes) > 3 else ""
         raise LabError(
-            f"{folder} already has {', '.join(clashes[:3])}{more}. Nothing was written. Choose another folder."
+            f"{folder} already has {', '.join(clashes[:3])}{more}. Nothing was written: choose another DIR."
         )
     try:
         for name in files:
@@ -62,7 +62,9 @@ def _files(source: str) -> dict[str, bytes]:
             inside = {f"{name}/{each}": content for each, content in dag_files.read(path).items()}
             files |= inside if path.is_dir() else {name: path.read_bytes()}
     requirement = json.dumps(f"mwaa-lab @ {source}", ensure_ascii=False).encode()
-    files["pyproject.toml"] = files["pyproject.toml"].replace(b'"mwaa-lab @ SOURCE"', requirement)
+    files["pyproject.toml"] = files["pyproject.toml"].replace(
+        b'"mwaa-lab @ file:///filled-in-by-init"', requirement
+    )
     return files
 
 
