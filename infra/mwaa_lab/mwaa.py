@@ -1,6 +1,7 @@
 """What MWAA accepts. The settings and the Airflow construct apply the same rules."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,7 +35,9 @@ OVERRIDDEN_BY_MWAA = re.compile(
     re.VERBOSE,
 )
 SET_BY_THE_STACK = re.compile(r"(secrets\.|workers\.secrets_)backend(_kwargs)?")
-PASSWORD_NAME = re.compile(r"(passw(or)?d|passphrase|secret|secret_(access_)?key|private_key|token)$", re.I)
+PASSWORD_NAME = re.compile(
+    r"(?i)(passw(or)?d|passphrase|client_secret|(secret|secret_access|private)_key|token)$"
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,13 @@ def check_entry_name(name: str) -> str:
             f"Use up to {MAX_ENTRY_NAME} letters, digits and underscores, with dots or hyphens between."
         )
     return name
+
+
+def holds_password(fields: object) -> bool:
+    """Whether a key at any depth is named like one."""
+    return isinstance(fields, Mapping) and any(
+        PASSWORD_NAME.search(key) or holds_password(value) for key, value in fields.items()
+    )
 
 
 def check_option_name(key: str) -> str:

@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -33,7 +34,7 @@ CLASSICMODELS_SHA256 = "15398f54e3b44bc86b744a301234a6d909b8581b28d972734b93d236
 RDS_CA_BUNDLE_URL = "https://truststore.pki.rds.amazonaws.com/global/global-bundle.pem"
 
 CONTEXT_VARIABLE = "MWAA_LAB_CONTEXT"
-ALL_TABLES = "*"
+EVERY = "*"  # table, or column
 # Names in Airflow that the stack or MWAA has taken.
 RESERVED = {
     "variables": {"s3_bucket", "file_format", "glue_database"},
@@ -60,6 +61,10 @@ def _as_list(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _every_or_these(columns: list[str]) -> str | list[str]:
+    return EVERY if EVERY in columns else columns
+
+
 def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"{json.dumps(value)} is not allowed. Give a number.")
@@ -67,7 +72,9 @@ def _not_a_boolean(value: object) -> object:
 
 
 def _project_file(value: str, info: ValidationInfo, allowed: str) -> Path:
-    path = Path((info.context or {}).get("project", "."), Path(value).expanduser()).absolute()
+    # A shell leaves the ~ in `-c seed=~/shop.sql` as it is.
+    given = Path(value).expanduser() if value.startswith("~/") else value
+    path = Path((info.context or {}).get("project", "."), given).absolute()
     if not path.is_file():
         raise ValueError(f"{value!r} is not a file (looked for {path}). Give {allowed}.")
     return path
@@ -76,7 +83,7 @@ def _project_file(value: str, info: ValidationInfo, allowed: str) -> Path:
 FromJson = BeforeValidator(_from_json)
 Number = BeforeValidator(_not_a_boolean)
 Text = Annotated[str, BeforeValidator(_as_text)]
-Columns = Annotated[list[str], BeforeValidator(_as_list)]
+Columns = Annotated[list[str], BeforeValidator(_as_list), PlainSerializer(_every_or_these)]
 EntryName = Annotated[str, AfterValidator(mwaa.check_entry_name)]
 OptionName = Annotated[str, AfterValidator(mwaa.check_option_name)]
 OptionValue = Annotated[Text, AfterValidator(mwaa.check_option_value)]
@@ -102,7 +109,7 @@ class Connection(_Model):
     login: str | None = None
     schema_: str | None = Field(default=None, alias="schema")
     extra: Annotated[dict[str, Any], FromJson] = {}
-    secret: Annotated[str, Field(pattern=r"^[\w/+=.@:-]+$")] | None = None
+    secret: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -112,9 +119,8 @@ class Connection(_Model):
             raise ValueError(
                 'write a connection as fields, not a URI: {"conn_type": "mysql", "host": ..., "secret": ...}.'
             )
-        keys = _keys({**given, "secret": None, "extra": _from_json(given.get("extra"))})
         in_host = re.search(r":[^/]*@", str(given.get("host")))
-        if in_host or any(mwaa.PASSWORD_NAME.search(key) for key in keys):
+        if in_host or mwaa.holds_password({**given, "extra": _from_json(given.get("extra"))}):
             raise ValueError(
                 "a password in the settings would end up in the template. Store it with "
                 "`aws secretsmanager create-secret --name NAME --secret-string file://login.json`, "
@@ -122,14 +128,15 @@ class Connection(_Model):
             )
         return given
 
-
-def _keys(value: object) -> Iterator[str]:
-    """The keys, at any depth, that have a value."""
-    if isinstance(value, Mapping):
-        for key, inner in value.items():
-            if inner is not None:
-                yield key
-                yield from _keys(inner)
+    @field_validator("secret")
+    @classmethod
+    def _names_a_secret(cls, value: str | None) -> str | None:
+        arn = r"arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+-\w{6}"
+        if value is not None and not re.fullmatch(rf"[\w/+=.@-]+|{arn}", value, re.ASCII):
+            raise ValueError(
+                "give the name or the complete ARN of a secret in Secrets Manager, not its value."
+            )
+        return value
 
 
 class Table(_Model):
@@ -172,6 +179,12 @@ class Settings(_Model):
     def dump(self) -> Path | None:
         return path if (path := Path(self.seed)).is_absolute() else None
 
+    @property
+    def tables_json(self) -> str:
+        """The `tables` setting as the DAGs read it."""
+        named = {name: table.model_dump() for name, table in self.tables.items() if name != EVERY}
+        return json.dumps({"all": EVERY in self.tables, "tables": named}, indent=2)
+
     @field_validator("max_workers", "vpc_id", "alert_email", "budget_usd", "ttl_hours", mode="before")
     @classmethod
     def _empty_is_unset(cls, value: object) -> object:
@@ -211,6 +224,17 @@ class Settings(_Model):
         """Any new value wipes the database, which nobody who writes `false` intends."""
         return "" if value.strip().lower() in {"", "false", "no", "off", "0", "none", "null"} else value
 
+    @field_validator("keep_data")
+    @classmethod
+    def _only_from_the_file(cls, keep: bool, info: ValidationInfo) -> bool:
+        saved = info.context["saved"].get("keep_data") if info.context else keep
+        if keep != (str(saved).lower() == "true"):
+            raise ValueError(
+                "only true or false in cdk.json counts, because the deployed stack alone decides what "
+                "a destroy keeps. Set it there and deploy."
+            )
+        return keep
+
     @field_validator("ca_bundle")
     @classmethod
     def _is_a_ca_bundle(cls, value: str, info: ValidationInfo) -> str:
@@ -228,14 +252,14 @@ class Settings(_Model):
     def _tables_as_a_mapping(cls, value: object) -> object:
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
             value = _from_json(value)
-        value = [ALL_TABLES] if value == "all" else _as_list(value)
+        value = [EVERY] if value == "all" else _as_list(value)
         return {str(name): {} for name in value} if isinstance(value, list) else value
 
     @field_validator("tables")
     @classmethod
     def _all_has_no_rules(cls, tables: dict[str, Table]) -> dict[str, Table]:
-        if tables.get(ALL_TABLES, Table()) != Table():
-            raise ValueError(f'"{ALL_TABLES}" takes no rules. Give them table by table, next to it.')
+        if tables.get(EVERY, Table()) != Table():
+            raise ValueError(f'"{EVERY}" takes no rules. Give them table by table, next to it.')
         return tables
 
     @field_validator("variables", "connections", "pools")
@@ -253,7 +277,7 @@ class Settings(_Model):
             raise ValueError(
                 f"{key} looks like a password, and would end up in the template. Remove it and run "
                 f"`aws secretsmanager create-secret --name {secret} --secret-string file://value.txt`. "
-                "DAGs read it as the same variable."
+                "DAGs read it as the same variable. If it is no password, rename it."
             )
         return variables
 
@@ -290,14 +314,9 @@ def load(project: Path, overrides: Mapping[str, object]) -> Settings:
     known = {key: value for key, value in given.items() if key in Settings.model_fields}
     problems = [*_near_misses(given), *_references(known)]
     try:
-        settings = Settings.model_validate(known, context={"project": project})
+        settings = Settings.model_validate(known, context={"project": project, "saved": saved})
     except ValidationError as error:
         problems += map(_explain, error.errors())
-    if str(given.get("keep_data", False)).lower() != str(saved.get("keep_data", False)).lower():
-        problems.append(
-            "keep_data: it is read from cdk.json alone, because only the deployed stack decides what "
-            "a destroy keeps. Set it there and deploy."
-        )
     if problems:
         raise LabError("\n".join(f"Setting {problem}" for problem in problems))
     return settings
@@ -311,6 +330,8 @@ def read_context(project: Path) -> dict[str, Any]:
         raise LabError(
             f"There is no cdk.json in {project}. Go to a project's folder, or make one with `mwaa-lab init`."
         ) from None
+    except UnicodeDecodeError:
+        raise LabError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except ValueError as error:
         raise LabError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(document, dict) or not isinstance(context := document.get("context", {}), dict):
@@ -326,9 +347,9 @@ def _near_misses(given: Mapping[str, object]) -> Iterator[str]:
         if ":" in key:
             continue
         plain = key.strip().lower()
-        shortened = [name for name in Settings.model_fields if name.startswith(f"{plain}_")]
+        shortened = [name for name in Settings.model_fields if plain in name.split("_")]
         if meant := difflib.get_close_matches(plain, Settings.model_fields, n=1, cutoff=0.75) or shortened:
-            yield f"{key}: there is no such setting. Did you mean {meant[0]}?"
+            yield f"{key}: there is no such setting. Did you mean {meant[0]}? If not, name it my:{key}."
 
 
 def _references(known: Mapping[str, object]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import boto3
@@ -45,22 +45,32 @@ class Airflow:
         self._call("DELETE", f"/{kind}/{name}")
 
     def _call(self, method: str, path: str, **body: object) -> Any:
-        started, pause = time.monotonic(), FIRST_PAUSE_SECONDS
-        while True:
+        def invoke() -> Any:
             try:
                 reply = self._mwaa.invoke_rest_api(Name=self._environment, Method=method, Path=path, **body)
-                return reply.get("RestApiResponse")
             except ClientError as error:
                 if error.response.get("RestApiStatusCode") == 404 and method != "PATCH":
                     return None
-                cause, patience = _diagnose(error.response)
-            except BotoCoreError as error:
-                cause, patience = str(error), PATIENCE_SECONDS
-            if time.monotonic() - started >= patience:
-                raise RuntimeError(f"{method} {path} on Airflow failed: {cause}")
-            print(f"Trying {method} {path} again: {cause}")
-            time.sleep(pause)
-            pause = min(pause * 2, 15)
+                raise
+            return reply.get("RestApiResponse")
+
+        return _patiently(f"{method} {path} on Airflow", invoke)
+
+
+def _patiently(what: str, call: Callable[[], Any]) -> Any:
+    started, pause = time.monotonic(), FIRST_PAUSE_SECONDS
+    while True:
+        try:
+            return call()
+        except ClientError as error:
+            cause, patience = _diagnose(error.response)
+        except BotoCoreError as error:
+            cause, patience = str(error), PATIENCE_SECONDS
+        if time.monotonic() - started >= patience:
+            raise RuntimeError(f"{what} failed: {cause}")
+        print(f"{what} failed and will be tried again: {cause}")
+        time.sleep(pause)
+        pause = min(pause * 2, 15)
 
 
 def _diagnose(response: Mapping[str, Any]) -> tuple[str, float]:
@@ -71,15 +81,16 @@ def _diagnose(response: Mapping[str, Any]) -> tuple[str, float]:
     cause = f"{code}, status {status}. {response['Error'].get('Message') or ''}".strip()
     if status >= 500 or status == 429 or code in ("RestApiServerException", "ThrottlingException"):
         return cause, PATIENCE_SECONDS
-    return cause, DENIED_PATIENCE_SECONDS if status in (401, 403) else 0
+    return cause, DENIED_PATIENCE_SECONDS if status in (401, 403) or code == "AccessDeniedException" else 0
 
 
 def _read_secret(secret_id: str) -> Entry:
     """A secret holds either the password alone, or JSON in the shape that RDS uses."""
-    try:
-        text = boto3.client("secretsmanager").get_secret_value(SecretId=secret_id)["SecretString"]
-    except ClientError as error:
-        raise RuntimeError(f"Could not read the secret {secret_id}: {error}") from None
+    secrets = boto3.client("secretsmanager")
+    reply = _patiently(
+        f"Reading the secret {secret_id}", lambda: secrets.get_secret_value(SecretId=secret_id)
+    )
+    text = reply["SecretString"]
     if not re.match(r'\s*\{\s*"', text):
         return {"password": text.rstrip("\r\n")}
     try:

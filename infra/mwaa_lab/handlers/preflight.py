@@ -104,6 +104,8 @@ def secrets_exist(request: Request) -> None:
 
 def endpoint_exists(request: Request) -> None:
     """The stack does not add the endpoint itself, since its DNS name would take over the whole VPC."""
+    if request.action != "Create":
+        return
     ec2 = boto3.client("ec2")
     vpc_id, service = request.properties["VpcId"], request.properties["Service"]
     pages = ec2.get_paginator("describe_vpc_endpoints").paginate(

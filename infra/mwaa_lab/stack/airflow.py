@@ -1,7 +1,7 @@
 """An MWAA environment with its role, logs, code and configuration."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -59,7 +59,7 @@ class Airflow(Construct):
         max_workers: int | None = None,
         web_access: mwaa.WebAccess = "public",
         airflow_config: Mapping[str, str] | None = None,
-        subnets: ec2.SubnetSelection | None = None,
+        subnets: Sequence[ec2.ISubnet] | None = None,
         dag_bucket: DagBucket | None = None,
     ) -> None:
         super().__init__(scope, id)
@@ -138,9 +138,9 @@ class Airflow(Construct):
             "SetupFunction",
             module="airflow_setup",
             # A private webserver's API answers only inside the VPC.
-            vpc=vpc if private else None,
-            subnets=ec2.SubnetSelection(subnets=two_subnets) if private else None,
-            security_group=self._security_group if private else None,
+            vpc=vpc,
+            subnets=two_subnets,
+            security_group=self._security_group,
         )
         nag.allow(self._setup_function.role, ["airflow:InvokeRestApi"], [self._role_arn("Admin")])
         self._setup = self._setup_function.resource(
@@ -180,6 +180,10 @@ class Airflow(Construct):
         extra: Mapping[str, object] | None = None,
     ) -> None:
         """`secret` holds the password: alone, or as RDS's JSON, which also fills in what is left out here."""
+        if mwaa.holds_password(extra):
+            raise ValueError(
+                f"The extra of {connection_id} would put a password in the template. Use `secret`."
+            )
         fields = {
             "connection_id": connection_id,
             "conn_type": conn_type,
@@ -229,10 +233,9 @@ def _check_choice(argument: str, value: str, choices: object) -> None:
         raise ValueError(f"{argument} cannot be {value!r}. Use one of {', '.join(get_args(choices))}.")
 
 
-def _two_private_subnets(vpc: ec2.IVpc, subnets: ec2.SubnetSelection | None) -> list[ec2.ISubnet]:
-    selected = vpc.select_subnets(**(subnets._values if subnets else {}))
-    by_zone = {subnet.availability_zone: subnet for subnet in selected.subnets}
-    if selected.has_public or len(by_zone) < 2:
+def _two_private_subnets(vpc: ec2.IVpc, subnets: Sequence[ec2.ISubnet] | None) -> list[ec2.ISubnet]:
+    by_zone = {subnet.availability_zone: subnet for subnet in subnets or vpc.private_subnets}
+    if len(by_zone) < 2 or vpc.select_subnets(subnets=list(by_zone.values())).has_public:
         raise ValueError("MWAA needs private subnets in two zones. Choose them with `subnets`, or add them.")
     return list(by_zone.values())[:2]
 

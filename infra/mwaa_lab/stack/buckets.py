@@ -112,4 +112,4 @@ def _bucket_function(stack: cdk.Stack) -> Function:
     existing = stack.node.try_find_child("BucketFunction")
     if isinstance(existing, Function):
         return existing
-    return Function(stack, "BucketFunction", module="buckets.resource")
+    return Function(stack, "BucketFunction", module="buckets.resource", memory_mb=1024)

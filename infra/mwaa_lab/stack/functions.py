@@ -1,7 +1,7 @@
 """A Lambda function that runs one of our handlers, with a log group and a role of its own."""
 
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import aws_cdk as cdk
@@ -45,7 +45,7 @@ class Function(Construct):
         memory_mb: int = 512,
         environment: Mapping[str, str] | None = None,
         vpc: ec2.IVpc | None = None,
-        subnets: ec2.SubnetSelection | None = None,
+        subnets: Sequence[ec2.ISubnet] | None = None,
         security_group: ec2.ISecurityGroup | None = None,
     ) -> None:
         super().__init__(scope, id)
@@ -71,7 +71,7 @@ class Function(Construct):
             memory_size=memory_mb,
             environment=environment,
             vpc=vpc,
-            vpc_subnets=subnets,
+            vpc_subnets=ec2.SubnetSelection(subnets=subnets) if subnets else None,
             security_groups=[security_group] if security_group else None,
         )
 

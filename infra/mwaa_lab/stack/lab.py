@@ -1,6 +1,5 @@
 """The whole lab: its parts, who may touch what, and what is printed after a deploy."""
 
-import json
 from pathlib import Path
 
 import aws_cdk as cdk
@@ -10,7 +9,7 @@ from constructs import Construct
 
 from mwaa_lab import costs
 from mwaa_lab.handlers.buckets.dags import DAGS_PATH, STACK_FOLDER
-from mwaa_lab.settings import ALL_TABLES, Settings
+from mwaa_lab.settings import Settings
 from mwaa_lab.stack import nag, network
 from mwaa_lab.stack.airflow import Airflow
 from mwaa_lab.stack.buckets import Bucket, DagBucket
@@ -57,7 +56,7 @@ class LabStack(cdk.Stack):
             vpc=self.vpc,
             dag_bucket=dag_bucket,
             dags=project / "dags",
-            requirements=_if_present(project / "requirements" / "requirements.txt"),
+            requirements=project / "requirements" / "requirements.txt",
             plugins=_if_present(project / "plugins"),
             startup_script=_if_present(project / "startup.sh"),
             environment_class=settings.environment_class,
@@ -121,11 +120,13 @@ class LabStack(cdk.Stack):
             self.airflow.role,
             [
                 "glue:GetDatabase",
-                *(
-                    f"glue:{verb}{noun}"
-                    for noun in ("Table", "Partition")
-                    for verb in ("Get", "Create", "Update")
-                ),
+                "glue:GetTable",
+                "glue:CreateTable",
+                "glue:UpdateTable",
+                "glue:GetPartition",
+                "glue:CreatePartition",
+                "glue:UpdatePartition",
+                "glue:BatchUpdatePartition",
             ],
             [
                 arn("glue", path)
@@ -150,18 +151,15 @@ class LabStack(cdk.Stack):
             fields = connection.model_dump(by_alias=True, exclude={"secret"})
             airflow.add_connection(connection_id, secret=secret, **fields)
         if settings.tables:
-            named = {
-                name: table.model_dump() for name, table in settings.tables.items() if name != ALL_TABLES
-            }
-            content = json.dumps({"all": ALL_TABLES in settings.tables, "tables": named}, indent=2)
             key = f"{DAGS_PATH}/{STACK_FOLDER}/tables.json"
+            file = airflow.dag_bucket.add_file("Tables", key=key, source=settings.tables_json.encode())
             # It makes a DAG appear, so like the DAGs it waits for the seed and the connections.
-            airflow.dag_bucket.add_file("Tables", key=key, source=content.encode()).node.add_dependency(
-                airflow
-            )
+            file.node.add_dependency(airflow)
         if settings.web_access == "private":
             inside = ec2.Peer.ipv4(self.vpc.vpc_cidr_block)
             airflow.connections.allow_from(inside, ec2.Port.HTTPS, "The private webserver, from the VPC")
+            because = "The range is the VPC's own, which cdk-nag cannot see before the deploy."
+            nag.acknowledge(airflow.node.find_child("SecurityGroup"), EC23=because)
 
     def _existing_secret(self, connection_id: str, name_or_arn: str) -> secretsmanager.ISecret:
         id = f"Secret-{connection_id}"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 DOWNLOAD_ATTEMPTS = 3
+PAUSE_SECONDS = 2
 
 
 def copy(s3: Any, properties: Mapping[str, str]) -> str:
@@ -41,7 +42,7 @@ def _download(properties: Mapping[str, str], path: Path) -> None:
             if not attempts_left:
                 message = f"Could not download {properties['Url']}: {error}. {properties.get('Advice', '')}"
                 raise RuntimeError(message) from None
-            time.sleep(0.5)
+            time.sleep(PAUSE_SECONDS)
 
 
 def _store(s3: Any, path: Path, bucket: str, key: str) -> str:

@@ -1,0 +1,43 @@
+import pytest
+
+from tests.support.templates import lab_template
+
+EVERY_OPTION = {
+    "name": "Team-2",
+    "environment_class": "mw1.large",
+    "max_workers": 7,
+    "web_access": "private",
+    "keep_data": True,
+    "seed": "generated:3",
+    "file_format": "csv",
+    "tables": {"*": {}, "orders": {"key": ["orderNumber"], "date_column": "orderDate"}},
+    "variables": {"team.name": "Données", "limits": {"rows": 5}},
+    "connections": {"crm": {"conn_type": "postgres", "host": "crm.internal", "port": 5432, "secret": "crm"}},
+    "pools": {"crm": 2},
+    "airflow_config": {"core.default_timezone": "Europe/Paris", "dag_processor.refresh_interval": 60},
+    "alert_email": "team@example.com",
+    "budget_usd": 300,
+    "ttl_hours": 8,
+}
+
+
+@pytest.fixture(scope="session")
+def default(tmp_path_factory):
+    return lab_template(tmp_path_factory.mktemp("default"))
+
+
+@pytest.fixture(scope="session")
+def full(tmp_path_factory):
+    """Every option but vpc_id is on."""
+    files = {"plugins/menu.py": "# A plugin.\n", "startup.sh": b"\xef\xbb\xbfexport TEAM=data\r\n"}
+    return lab_template(tmp_path_factory.mktemp("full"), files, **EVERY_OPTION)
+
+
+@pytest.fixture(scope="session")
+def in_own_vpc(tmp_path_factory):
+    return lab_template(tmp_path_factory.mktemp("vpc"), vpc_id="vpc-0123456789abcdef0", web_access="private")
+
+
+@pytest.fixture(params=["default", "full", "in_own_vpc"])
+def template(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,37 @@
+import contextlib
+import json
+
+import aws_cdk as cdk
+import cfnlint.api
+from aws_cdk import aws_s3 as s3
+from cdk_nag import AwsSolutionsChecks
+
+from mwaa_lab.settings import load
+from mwaa_lab.stack import LabStack
+from tests.support.templates import new_app
+
+
+def test_cfn_lint_finds_nothing(template):
+    assert cfnlint.api.lint(template.path.read_text()) == []
+
+
+def nag_findings(project, out, extend=lambda stack: None):
+    app = new_app(out)
+    extend(LabStack(app, load(project, {}), project=project))
+    cdk.Validations.of(app).add_plugins(AwsSolutionsChecks(app))
+    with contextlib.suppress(RuntimeError):
+        app.synth()
+    report = json.loads((out / "cdk.out" / "validation-report.json").read_text())
+    return {violation["ruleName"] for plugin in report["pluginReports"] for violation in plugin["violations"]}
+
+
+def test_cdk_nag_finds_nothing(template, tmp_path):
+    assert nag_findings(template.path.parents[1], tmp_path) == set()
+
+
+def test_acknowledgements_do_not_cover_what_users_add(default, tmp_path):
+    def extend(stack):
+        s3.Bucket(stack, "Mine", enforce_ssl=True).grant_read(stack.airflow)
+
+    findings = nag_findings(default.path.parents[1], tmp_path, extend)
+    assert {finding.partition("[")[0] for finding in findings} == {"AwsSolutions-S1", "AwsSolutions-IAM5"}
