@@ -1,0 +1,106 @@
+"""Imports the DAGs and plugins in MWAA's Python environment, by running the probe there."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from mwaa_lab import dag_files, image
+from mwaa_lab.checks import probe, requirements, startup
+from mwaa_lab.checks.probe.finding import Finding, from_message
+from mwaa_lab.errors import LabError
+from mwaa_lab.handlers.buckets.dags import STACK_FOLDER
+from mwaa_lab.settings import RESERVED, Settings
+
+# Options of these sections name services and classes that exist only around a deployment.
+DEPLOYMENT_SECTIONS = ("database.", "logging.", "metrics.", "traces.")
+
+
+def check(project: Path, settings: Settings, environment: Path, scratch: Path) -> list[Finding]:
+    home = scratch / "airflow"
+    for folder in ("dags", "plugins"):
+        try:
+            _write(home / folder, dag_files.read(project / folder))
+        except LabError as error:
+            return [from_message(folder, 0, str(error).replace(f"{project}/", ""))]
+    if settings.tables:
+        _write(home / "dags" / STACK_FOLDER, {"tables.json": settings.tables_json.encode()})
+    # Linked alone, because the folder that holds mwaa_lab also holds packages that MWAA lacks.
+    (scratch / "lib").mkdir()
+    (scratch / "lib" / "mwaa_lab_probe").symlink_to(probe.__path__[0])
+
+    findings = _probe(project, settings, environment, home, webserver=False)
+    if (
+        settings.web_access == "private"
+        and any(home.glob("plugins/**/*.py"))
+        and not requirements.ships_wheels(project)
+    ):
+        broken_anyway = {finding.file for finding in findings if finding.severity == "error"}
+        on_webserver = _probe(project, settings, image.environment(None), home, webserver=True)
+        findings += [finding for finding in on_webserver if finding.file not in broken_anyway]
+    return findings
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> None:
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _probe(
+    project: Path, settings: Settings, environment: Path, home: Path, *, webserver: bool
+) -> list[Finding]:
+    report = home.parent / "findings.json"
+    stack_variables = dict.fromkeys(RESERVED["variables"], "not-deployed") | {
+        "file_format": settings.file_format
+    }
+    job = {
+        "report": str(report),
+        "variables": stack_variables | settings.variables,
+        "pools": list(settings.pools),
+        "webserver": webserver,
+    }
+    result = subprocess.run(
+        [environment / "bin" / "python", "-P", "-m", "mwaa_lab_probe"],
+        cwd=home,
+        env=_variables(project, settings, environment, home),
+        input=json.dumps(job).encode(),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    if result.returncode:
+        cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        fix = "Look at `airflow_config`, at plugins/airflow_local_settings.py and at requirements.txt."
+        return [Finding("dags", 0, f"Airflow does not start, so no DAG was checked: {cause}", fix)]
+    return [Finding(**fields) for fields in json.loads(report.read_bytes())]
+
+
+def _variables(project: Path, settings: Settings, environment: Path, home: Path) -> dict[str, str]:
+    """Nothing is inherited, so the user's credentials, profiles and home folder are out of a DAG's way."""
+    options = {
+        "AIRFLOW__" + key.replace(".", "__").upper(): value
+        for key, value in settings.airflow_config.items()
+        if not key.startswith(DEPLOYMENT_SECTIONS)
+    }
+    return {
+        **startup.exports(project),
+        **options,
+        "PATH": os.pathsep.join([str(environment / "bin"), os.defpath]),
+        "HOME": str(home),
+        "PYTHONPATH": str(home.with_name("lib")),
+        "PYTHONUTF8": "1",
+        "AIRFLOW_HOME": str(home),
+        "AIRFLOW_ENV_NAME": settings.name,
+        "AIRFLOW_CONN_AWS_DEFAULT": "aws://",
+        "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+        # With keys and a region a client gets as far as connecting, which the probe reports and stops.
+        "AWS_ACCESS_KEY_ID": "none",
+        "AWS_SECRET_ACCESS_KEY": "none",
+        "AWS_REGION": "us-east-1",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }

@@ -1,0 +1,133 @@
+"""Installs requirements.txt as MWAA would. There a failure is only logged, and Airflow starts without it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from mwaa_lab import image, tools
+from mwaa_lab.checks.probe.finding import Finding, from_message
+from mwaa_lab.checks.requirement_lines import FILE, USE_THE_IMAGES, Line, split, stray_constraint, trap
+from mwaa_lab.errors import LabError
+
+__all__ = ["FILE", "check", "ships_wheels"]
+
+INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "--no-index")
+NOT_CHECKED = "No DAG is checked until then."
+
+
+def check(project: Path, scratch: Path) -> tuple[list[Finding], Path | None]:
+    """The findings, and the environment of what is sound in the file, in which to import the DAGs."""
+    try:
+        lines = split(image.read_requirements(project / FILE))
+    except FileNotFoundError:
+        return [Finding(FILE, 0, "The file is missing.", f"Create it, even if empty. {NOT_CHECKED}")], None
+    except LabError as error:
+        return [from_message(FILE, 1, f"{error} {NOT_CHECKED}")], None
+
+    findings, sound = [], []
+    for line in lines:
+        if stray := stray_constraint(line):
+            findings.append(stray)
+            line = Line(line.number, line.text)
+        if found := trap(line, project):
+            findings.append(found)
+        if not found or found.severity == "warning":
+            sound.append(line)
+
+    failures, environment = _install(sound, project, scratch / "requirements.txt")
+    if any(image.has_own_constraints(line.raw) for line in sound):
+        failures += _broken_packages(sound, environment) if environment else []
+    elif not any(line.option in INDEX_OPTIONS for line in sound):
+        failures += _other_pins(sound)
+    refused = {failure.line for failure in failures if failure.severity == "error"}
+    return [f for f in findings if f.severity == "error" or f.line not in refused] + failures, environment
+
+
+def ships_wheels(project: Path) -> bool:
+    """Whether the file installs without an index, and so on a private webserver too."""
+    return any(line.option == "--no-index" for line in split(image.read_requirements(project / FILE)))
+
+
+def _install(lines: list[Line], project: Path, file: Path) -> tuple[list[Finding], Path | None]:
+    """The installer names one failure at a time, so mend or drop that line and go on to the next."""
+    findings: dict[int, Finding] = {}
+    while True:
+        file.write_text("".join(f"{line.raw}\n" for line in lines), encoding="utf-8")
+        try:
+            return list(findings.values()), image.environment(file, project)
+        except LabError as error:
+            output = " ".join(re.sub(r"Using Python .*|\b(error|cause):", "", str(error)).split())
+        culprit = _culprit(lines, output)
+        if not culprit:
+            return [*findings.values(), Finding(FILE, 0, output, f"Correct that. {NOT_CHECKED}")], None
+
+        position = lines.index(culprit)
+        if (loose := culprit.requirement) and loose.specifier:
+            fixed = image.versions(image.packages()) | image.versions(image.CONSTRAINTS)
+            fix = "Leave out the version."
+            if culprit.name in fixed:
+                fix += f" MWAA's constraints choose {fixed[culprit.name]}."
+            loose.specifier = SpecifierSet()
+            lines = [*lines[:position], Line(culprit.number, str(loose)), *lines[position + 1 :]]
+        else:
+            fix = "Check the spelling, and that it is published for Python 3.12 on Linux."
+            fix = fix if culprit.requirement else "Correct the address, or delete the line."
+            lines = [*lines[:position], *lines[position + 1 :]]
+        findings[culprit.number] = culprit.finding(output, fix)
+
+
+def _culprit(lines: list[Line], output: str) -> Line | None:
+    """The line that the installer's complaint is about. A version is the likelier cause than a name."""
+    about_packages = re.search("No solution found|Failed to (download and )?build", output)
+    mentions = {
+        line: found.start()
+        for line in lines
+        if about_packages and line.name and (found := re.search(rf"(?<![\w.-]){line.name}(?![\w-])", output))
+    }
+    pinned = [line for line in mentions if line.requirement and line.requirement.specifier]
+    addressed = [line for line in lines if "://" in line.address and line.address in output]
+    return next(iter(pinned or sorted(mentions, key=mentions.__getitem__, reverse=True) or addressed), None)
+
+
+def _broken_packages(lines: list[Line], environment: Path) -> list[Finding]:
+    """Under constraints of the user's own, pip may move a package beneath another one's needs."""
+    try:
+        tools.run(["uv", "pip", "check", "--python", environment], "check the packages")
+    except LabError as error:
+        line = next(line for line in lines if image.has_own_constraints(line.raw))
+        broken = re.findall(r"The package .*", str(error))
+        return [line.finding(f"{problem}.", USE_THE_IMAGES, "warning") for problem in broken]
+    return []
+
+
+def _other_pins(lines: list[Line]) -> Iterator[Finding]:
+    """MWAA's constraints also fix packages that we keep no list of: to their newest version on one day."""
+    known = image.versions(image.packages()) | image.versions(image.CONSTRAINTS)
+    for line in lines:
+        wanted = line.requirement
+        if not wanted or not wanted.specifier or wanted.marker or line.name in known:
+            continue
+        with suppress(LabError):  # It was not published yet, so the constraints cannot have it.
+            if not wanted.specifier.contains(version := _version_when_constrained(line.name)):
+                fix = f"Leave out the version, or allow {version}."
+                if line.name.startswith("apache-airflow-providers-"):
+                    yield line.finding(f"MWAA's constraints fix {line.name} at {version}.", fix)
+                else:
+                    problem = (
+                        f"If MWAA's constraints list {line.name}, it is at {version}, and the install fails."
+                    )
+                    yield line.finding(problem, fix, "warning")
+
+
+def _version_when_constrained(name: str) -> str:
+    def resolve(folder: Path) -> None:
+        (folder / "name.txt").write_text(name)
+        options = ("--no-deps", "--python", image.python(), "--exclude-newer", image.CONSTRAINED_AT)
+        tools.run(
+            ["uv", "pip", "compile", folder / "name.txt", *options, "-o", folder / "pin.txt"], "resolve it"
+        )
+
+    return image.versions(tools.cached("pin", f"{name} {image.CONSTRAINED_AT}", resolve) / "pin.txt")[name]

@@ -1,0 +1,52 @@
+"""`check`: finds mistakes before a deploy does."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from rich.text import Text
+
+from mwaa_lab.cli import console
+from mwaa_lab.cli.target import Context, Json, parse_context
+from mwaa_lab.errors import LabError
+from mwaa_lab.project import Project
+
+COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def check(context: Context = None, as_json: Json = False) -> None:
+    """Check the settings, the template, requirements.txt and every DAG. Needs no deployment or credentials.
+
+    Example: mwaa-lab check -c environment_class=mw1.small
+    """
+    run_checks(Project.find().root, parse_context(context), as_json=as_json)
+
+
+def run_checks(project: Path, overrides: Mapping[str, str], *, as_json: bool = False) -> None:
+    """Print every finding, and raise LabError if any is an error."""
+    from mwaa_lab import checks
+
+    with console.err.status(
+        "Checking. The first time, and after a change of requirements, this installs packages."
+    ):
+        findings = checks.run(project, overrides)
+
+    if as_json:
+        print(json.dumps([asdict(finding) for finding in findings], indent=2))
+    else:
+        for finding in findings:
+            place = f"{finding.file}:{finding.line}" if finding.line else finding.file
+            severity = (finding.severity, COLOURS[finding.severity])
+            console.out.print(Text.assemble((place, "bold"), ": ", severity, f": {finding.problem}"))
+            console.out.print(Text.assemble(("    fix: ", "dim"), finding.fix))
+
+    errors = sum(finding.severity == "error" for finding in findings)
+    summary = f"The check found {_count(errors, 'error')} and {_count(len(findings) - errors, 'warning')}."
+    if errors:
+        raise LabError(summary)
+    console.err.print(Text.assemble(("✓ ", "green"), summary))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
