@@ -15,6 +15,15 @@ def test_cfn_lint_finds_nothing(template):
     assert cfnlint.api.lint(template.path.read_text()) == []
 
 
+def test_cdk_itself_has_no_warning(template):
+    metadata = json.loads(
+        template.path.with_name(template.path.name.replace("template", "metadata")).read_text()
+    )
+    kinds = {entry["type"] for entries in metadata.values() for entry in entries}
+    assert "aws:cdk:logicalId" in kinds
+    assert not kinds & {"aws:cdk:warning", "aws:cdk:error"}
+
+
 def nag_findings(project, out, extend=lambda stack: None):
     app = new_app(out)
     extend(LabStack(app, load(project, {}), project=project))

@@ -81,7 +81,9 @@ class Airflow(Construct):
         self._security_group = ec2.SecurityGroup(
             self, "SecurityGroup", vpc=vpc, description=f"Airflow {name}"
         )
-        self.connections.allow_internally(ec2.Port.all_traffic(), "The parts of Airflow talk to each other")
+        self._security_group.add_ingress_rule(
+            self._security_group, ec2.Port.all_traffic(), "The parts of Airflow talk to each other"
+        )
 
         # MWAA cannot unset these three, so one that is absent is deployed empty.
         requirements_text = assets.unix_text(requirements) if requirements else "# No requirements.\n"

@@ -86,7 +86,13 @@ class Function(Construct):
 
 def _code(stack: cdk.Stack) -> Asset:
     existing = stack.node.try_find_child("Handlers")
-    return existing if isinstance(existing, Asset) else assets.asset(stack, "Handlers", _bundle(), ".zip")
+    if isinstance(existing, Asset):
+        return existing
+    asset = assets.asset(stack, "Handlers", _bundle(), ".zip")
+    cdk.Annotations.of(asset).acknowledge_warning(
+        "@aws-cdk/aws-lambda:codeFromBucketObjectVersionNotSpecified", "The key changes with the content."
+    )
+    return asset
 
 
 def _bundle() -> bytes:

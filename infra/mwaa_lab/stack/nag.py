@@ -4,10 +4,10 @@ from typing import Any
 
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
-from constructs import Construct
+from constructs import IConstruct
 
 
-def acknowledge(construct: Construct, **reasons: str) -> None:
+def acknowledge(construct: IConstruct, **reasons: str) -> None:
     """The keywords are rules of the AwsSolutions pack, such as S1."""
     _acknowledge(construct, {f"AwsSolutions-{rule}": reason for rule, reason in reasons.items()})
 
@@ -23,7 +23,7 @@ def allow(
         _acknowledge(role, {f"AwsSolutions-IAM5[{f}]": wildcard_because for f in findings if "*" in f})
 
 
-def _acknowledge(construct: Construct, reasons: dict[str, str]) -> None:
+def _acknowledge(construct: IConstruct, reasons: dict[str, str]) -> None:
     acknowledgments = [cdk.Acknowledgment(id=id, reason=reason) for id, reason in reasons.items()]
     cdk.Validations.of(construct).acknowledge(*acknowledgments)
 
