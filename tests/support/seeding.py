@@ -2,13 +2,14 @@
 
 import json
 import uuid
+from dataclasses import astuple
 
 from mwaa_lab.handlers.mysql import Login, Server, quoted
 from mwaa_lab.handlers.seeding import resource
-from tests.support import servers
+from mwaa_lab.local.mysql import RDS_ADMIN_PRIVILEGES
 
 LOGINS = {
-    "Admin": Login(servers.ADMIN, servers.ADMIN_PASSWORD),
+    "Admin": Login("seeded_admin", "admin-password"),
     "Reader": Login("seeded_reader", "r'\\%s\"`;"),
     "News": Login("seeded_news", "news-password"),
 }
@@ -31,6 +32,12 @@ class Database:
         for role, login in LOGINS.items():
             secret = secrets.create_secret(Name=f"{bucket}/{role}", SecretString=json.dumps(vars(login)))
             self.properties[f"{role}Secret"] = secret["ARN"]
+        with mysql_server.connect() as root, root.cursor() as cursor:
+            # As on RDS, the admin has its privileges only through a role.
+            cursor.execute("CREATE ROLE IF NOT EXISTS seeded_superuser")
+            cursor.execute(f"GRANT {RDS_ADMIN_PRIVILEGES} ON *.* TO seeded_superuser WITH GRANT OPTION")
+            create = "CREATE USER IF NOT EXISTS %s IDENTIFIED BY %s DEFAULT ROLE seeded_superuser"
+            cursor.execute(create, astuple(LOGINS["Admin"]))
         self.admin = self.connect("Admin", None)
 
     def connect(self, role, database):

@@ -66,7 +66,7 @@ def statements(scale: int) -> Iterator[Statement]:
     yield from split(io.BytesIO(schema.TABLES + b"SET foreign_key_checks = 0, autocommit = 0;").read)
     for number in range(scale):
         for table, rows in Company(number).tables().items():
-            values = ",".join(escape_item(row, "utf8mb4") for row in rows)
+            values = ",".join(f"({','.join(escape_item(value, 'utf8mb4') for value in row)})" for row in rows)
             yield Statement(0, f"INSERT INTO {table} VALUES {values}".encode())
         yield Statement(0, b"COMMIT")
 

@@ -17,7 +17,15 @@ from mwaa_lab.handlers.seeding.tokens import pattern, unquoted
 # Given a way to ask whether backslashes escape just now, the statements to run.
 Script = Callable[[Callable[[], bool]], Iterable[Statement]]
 
-_PARENT_TABLE_MISSING, _VALUE_FOR_GENERATED_COLUMN = 1824, 3105
+# Errors that a sound dump can meet, and the setting that lets it pass.
+_ALLOWED_BY = {
+    # A --compact dump has child tables and rows before their parents.
+    1824: "foreign_key_checks = 0",
+    ER.NO_REFERENCED_ROW_2: "foreign_key_checks = 0",
+    # MySQL 8.4 is the first to refuse a foreign key to a column that is not unique.
+    6125: "restrict_fk_on_non_standard_key = OFF",
+}
+_VALUE_FOR_GENERATED_COLUMN = 3105
 _VALUE_CHANGED = {
     ER.TRUNCATED_WRONG_VALUE_FOR_FIELD,
     ER.WARN_DATA_OUT_OF_RANGE,
@@ -29,11 +37,10 @@ _NAME = pattern(rb"%(name)b")
 
 def load(connection: Connection, script: Script, name: str) -> None:
     deadline = time.monotonic() + limits.LOAD_SECONDS
-    # MySQL 8.4 is the first to refuse a foreign key to a column that is not unique.
-    connection.run("SET restrict_fk_on_non_standard_key = OFF, autocommit = 0, time_zone = '+00:00'")
+    connection.run("SET autocommit = 0, time_zone = '+00:00'")
     for line, sql in script(lambda: _backslash_escapes(connection)):
         try:
-            _execute(connection, sql)
+            execute(connection, sql)
         except pymysql.MySQLError as error:
             raise refusal(name, _explain(error), line) from None
         if time.monotonic() > deadline:
@@ -46,21 +53,23 @@ def _backslash_escapes(connection: Connection) -> bool:
     return not connection.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES
 
 
-def _execute(connection: Connection, sql: bytes) -> None:
+def execute(connection: Connection, sql: bytes, mended: tuple[int, ...] = ()) -> None:
+    """Run a statement, and again after each error that has a cure."""
     try:
         _execute_exactly(connection, sql)
     except pymysql.MySQLError as error:
         code, message = error.args[0], error.args[-1]
-        if code in (_PARENT_TABLE_MISSING, ER.NO_REFERENCED_ROW_2):
-            # A --compact dump has children before their parents, and not the line that allows it.
-            connection.run("SET foreign_key_checks = 0")
+        if code in mended:
+            raise
+        if code in _ALLOWED_BY:
+            connection.run(f"SET {_ALLOWED_BY[code]}")
         elif code == _VALUE_FOR_GENERATED_COLUMN and (head := INSERT_HEAD.match(sql)):
             table = re.findall(r" in table '(.*)'", message)[0]
             positions = _generated_positions(connection, table, head[0])
             sql = head[0] + mariadb.with_defaults(sql[head.end() :], positions)
         else:
             raise
-        _execute_exactly(connection, sql)
+        execute(connection, sql, (*mended, code))
 
 
 def _execute_exactly(connection: Connection, sql: bytes) -> None:

@@ -15,7 +15,7 @@ def seed(
     admin.run("SET wait_timeout = %s", limits.TIMEOUT_SECONDS)
     if admin.run("SELECT GET_LOCK('mwaa_lab.seed', %s)", limits.TIMEOUT_SECONDS) != [(1,)]:
         raise TimeoutError("Another seed is still loading. Deploy again when it has ended.")
-    admin.run("SET foreign_key_checks = 0, restrict_fk_on_non_standard_key = OFF")
+    admin.run("SET foreign_key_checks = 0")
     admin.create_database(database)
     ledger = Ledger(admin)
 

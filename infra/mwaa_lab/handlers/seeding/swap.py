@@ -10,7 +10,7 @@ import pymysql
 from pymysql.constants import ER
 
 from mwaa_lab.handlers.mysql import Connection, quoted
-from mwaa_lab.handlers.seeding import programs, staging
+from mwaa_lab.handlers.seeding import loader, programs, staging
 from mwaa_lab.handlers.seeding.ledger import Entry, Ledger
 from mwaa_lab.handlers.seeding.programs import Program
 
@@ -45,7 +45,7 @@ def swap(admin: Connection, ledger: Ledger, database: str, entry: Entry) -> None
     admin.run("SET lock_wait_timeout = %s", LOCK_WAIT_SECONDS)
     try:
         programs.drop(admin, database, in_the_way)
-        admin.run(f"RENAME TABLE {', '.join(moves)}")
+        loader.execute(admin, f"RENAME TABLE {', '.join(moves)}".encode())
     except pymysql.OperationalError as error:
         if error.args[0] != ER.LOCK_WAIT_TIMEOUT:
             raise
