@@ -35,7 +35,7 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def step(title: str) -> Iterator[Callable[[str], None]]:
+def step(title: str, *, unless_instant: bool = False) -> Iterator[Callable[[str], None]]:
     """One line for a step, with its time. On a terminal it also shows what the yielded function is told."""
     started = time.monotonic()
     with err.status(Text(title)) as spinner:
@@ -44,7 +44,9 @@ def step(title: str) -> Iterator[Callable[[str], None]]:
         except Exception:
             err.print(Text.assemble(("✗ ", "red"), title))
             raise
-    err.print(Text.assemble(("✓ ", "green"), title, (f"  {duration(time.monotonic() - started)}", "dim")))
+    seconds = time.monotonic() - started
+    if seconds > 0.2 or not unless_instant:
+        err.print(Text.assemble(("✓ ", "green"), title, (f"  {duration(seconds)}", "dim")))
 
 
 def warn(message: str) -> None:

@@ -12,6 +12,7 @@ def explain(error: Exception) -> LabError | None:
         return error
 
     from botocore import exceptions as aws
+    from botocore.parsers import ResponseParserError
 
     match error:
         case aws.NoRegionError():
@@ -24,6 +25,10 @@ def explain(error: Exception) -> LabError | None:
             return LabError(f"Your AWS sign-in has expired or failed. {SIGN_IN}")
         case aws.ConnectionError() | aws.HTTPClientError():
             return LabError(f"{error} Check the network and the region or, in local mode, run `mwaa-lab up`.")
+        case ResponseParserError():
+            return LabError(
+                "The reply was not from AWS. Check your proxy, and AWS_ENDPOINT_URL if it is set."
+            )
         case aws.BotoCoreError():
             return LabError(str(error))
         case aws.ClientError():

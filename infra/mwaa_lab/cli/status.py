@@ -42,41 +42,37 @@ def status(target: Target, as_json: Json = False) -> None:
 
 
 def _show(report: dict[str, Any], *, aws: bool) -> None:
-    from rich.table import Table
     from rich.text import Text
 
     from mwaa_lab.cli.console import duration, out, state
 
-    facts = Table.grid(padding=(0, 2))
-    facts.add_row("Stack", f"{report['name']}, {report['stack']}")
-    if "environment" in report:
-        parts = [Text.assemble(f", {part} ", state(word)) for part, word in report.get("health", {}).items()]
-        hourly = f"${report['hourly_usd']:.2f} an hour"
-        facts.add_row("Airflow", Text.assemble(state(report["environment"]), *parts))
-        facts.add_row("UI", Text(report["url"], overflow="fold"))
-        facts.add_row("Source data", report["seed"])
-        facts.add_row("Deployed", f"{duration(report['uptime_seconds'])} ago")
-        facts.add_row(
-            "Cost",
-            f"about ${report['cost_so_far_usd']:.2f} so far, at {hourly}"
-            if aws
-            else f"none here; {hourly} on AWS",
-        )
-        if report["seconds_left"] is not None:
-            facts.add_row("Expires", f"in {duration(max(0, report['seconds_left']))}")
-    out.print(facts, soft_wrap=False)
+    def fact(label: str, *value: str | Text) -> None:
+        out.print(Text.assemble(f"{label:<13}", *value))
 
-    if report.get("dags"):
-        table = Table("DAG", "Last run", "Started", box=None, pad_edge=False)
-        for dag_id, dag in report["dags"].items():
+    fact("Stack", f"{report['name']}, {report['stack']}")
+    if "environment" in report:
+        health = set(report.get("health", {}).values())
+        condition = "healthy" if health == {"healthy"} else "unhealthy"
+        hourly, spent = f"${report['hourly_usd']:.2f} an hour", f"${report['cost_so_far_usd']:.2f}"
+        fact("Airflow", state(report["environment"]), ", ", state(condition))
+        fact("UI", report["url"])
+        fact("Source data", report["seed"])
+        fact("Deployed", f"{duration(report['uptime_seconds'])} ago")
+        fact("Cost", f"about {spent} so far, at {hourly}" if aws else f"none here; {hourly} on AWS")
+        if report["seconds_left"] is not None:
+            fact("Expires", f"in {duration(max(0, report['seconds_left']))}")
+
+    if dags := report.get("dags"):
+        width = max(map(len, dags)) + 2
+        out.print(f"\n{'DAG':<{width}}Last run", style="bold")
+        for dag_id, dag in dags.items():
             run = dag["last_run"] or {"state": "none", "started": None}
-            started = (
-                f"{datetime.fromisoformat(run['started']).astimezone():%Y-%m-%d %H:%M}"
-                if run["started"]
-                else ""
+            started = run["started"] and datetime.fromisoformat(run["started"]).astimezone()
+            when, paused = (
+                f"  {started:%Y-%m-%d %H:%M}" if started else "",
+                "  (paused)" if dag["paused"] else "",
             )
-            table.add_row(dag_id + (" (paused)" if dag["paused"] else ""), state(run["state"]), started)
-        out.print("", table, soft_wrap=False)
+            out.print(Text.assemble(f"{dag_id:<{width}}", state(run["state"]), when, paused))
     if report.get("dag_files"):
         out.print(f"\nDAG files that are not the same in the bucket (see `mwaa-lab sync{' --aws' * aws}`):")
         for path, difference in report["dag_files"].items():

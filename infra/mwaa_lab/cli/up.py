@@ -1,5 +1,6 @@
 """`up`: deploy, and see the lab's DAGs run."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -76,15 +77,14 @@ def _install_tools(target: Target) -> None:
     from mwaa_lab.cli import console
 
     requirements = target.project.root / "requirements" / "requirements.txt"
-    for title, install in {
-        "CDK command line": tools.cdk_cli,
+    installers: dict[str, Callable[[], object]] = {
+        "the CDK CLI": tools.cdk_cli,
         "MySQL 8.4": tools.mysqld,
         "Python 3.12": image.python,
-        "Airflow and requirements.txt": lambda: image.environment(
-            requirements if requirements.exists() else None
-        ),
-    }.items():
-        with console.step(title):
+        "Airflow and requirements.txt": lambda: image.environment(requirements),
+    }
+    for title, install in installers.items():
+        with console.step(f"Install {title}", unless_instant=True):
             install()
 
 
@@ -123,12 +123,12 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
         f"Region   {region}\n"
         f"Stack    {settings.name}, {'to be updated' if exists else 'new'}\n"
         f"Cost     {costs.estimate(settings)}\n"
-        f"Time     {'minutes, or 10 to 30 if the environment changes' if exists else 'about 30 to 45 minutes'}\n"
+        f"Time     {'minutes, or 10 to 30 if MWAA must restart' if exists else 'about 30 to 45 minutes'}\n"
     )
     if not console.confirm("Deploy?", yes=yes):
         raise typer.Exit(1)
     target.remember(name=settings.name, settings=target.overrides, profile=target.profile, region=region)
-    with console.step("CDK command line"):
+    with console.step("Install the CDK CLI", unless_instant=True):
         tools.cdk_cli()
     deploy.bootstrap(target, deployment, identity["Account"])
     try:
@@ -150,11 +150,11 @@ def _report(
     from mwaa_lab.client.airflow import web_address
     from mwaa_lab.client.dag_folder import DagFolder
 
-    with console.step("Airflow is up"):
+    with console.step("Wait for Airflow", unless_instant=True):
         first_runs.wait_for_airflow(deployment)
     with console.step("Read the DAGs"):
         dag_ids = first_runs.lab_dags(deployment, DagFolder(deployment, target.project.root / "dags"))
-    counts = {}
+    counts: dict[str, int] = {}
     for run in [first_runs.begin(deployment, dag_id, changed_at) for dag_id in dag_ids]:
         with console.step(f"Run {run.dag_id}") as show:
             counts |= first_runs.finish(deployment, run, show)

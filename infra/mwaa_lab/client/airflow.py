@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from botocore.exceptions import ClientError
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from mwaa_lab.errors import LabError
 
@@ -37,7 +38,16 @@ class AirflowApi:
         return f"{address}{LOGIN}/aws-console-sso?login=true#{token}"
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        """`path` has no /api/v2 in front."""
+        """`path` has no /api/v2 in front. A busy webserver is asked again where that is harmless."""
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: method == "GET" and getattr(error, "status", 0) >= 500),
+            stop=stop_after_attempt(4),
+            wait=wait_exponential(0.25),
+            reraise=True,
+        )
+        return retrying(self._call, method, path, body, query)
+
+    def _call(self, method: str, path: str, body: Any, query: dict[str, Any]) -> Any:
         if len(path) > MAX_PATH:
             return self._call_directly(method, path, body, query)
         optional = {"Body": body, "QueryParameters": query}

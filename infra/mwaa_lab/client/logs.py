@@ -22,6 +22,19 @@ COMPONENTS = {
 }
 INSTALL_FAILED = "pip installation exited with a non-zero error code"
 ARRIVAL_SECONDS = 15
+# What Airflow says around every task, and its UI folds away.
+CHATTER = (
+    "::group::",
+    "::endgroup::",
+    "DAG bundles loaded",
+    "Filling up the",
+    "Worker startup",
+    "Pushing xcom",
+)
+ON_EVERY_LINE = {
+    *("timestamp", "level", "event", "logger", "filename", "lineno", "error_detail"),
+    *("dag_id", "run_id", "task_id", "ti_id", "map_index", "try_number"),
+}
 CONTROL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -101,18 +114,15 @@ def readable(event: dict[str, Any]) -> list[str]:
     """A task's log line is JSON; a component's is text."""
     try:
         record = json.loads(event["message"])
-        message = str(record["event"])
+        message, level = str(record["event"]), str(record.get("level", "")).upper()
     except (ValueError, TypeError, KeyError):
         return CONTROL_CODES.sub("", event["message"]).splitlines()
-    if message.startswith(("::group::", "::endgroup::")):  # the UI's folds
+    if level == "INFO" and message.startswith(CHATTER):
         return []
-    stamp = record.get("timestamp")
-    moment = (
-        datetime.fromisoformat(stamp).astimezone()
-        if stamp
-        else datetime.fromtimestamp(event["timestamp"] / 1000)
-    )
-    lines = [f"{moment:%H:%M:%S} {str(record.get('level', '')).upper():<7} {message}"]
+    stamp = record.get("timestamp")  # MWAA moves it out of the line, into the event
+    moment = datetime.fromisoformat(stamp) if stamp else datetime.fromtimestamp(event["timestamp"] / 1000)
+    fields = "".join(f" {key}={value}" for key, value in record.items() if key not in ON_EVERY_LINE)
+    lines = [f"{moment.astimezone():%H:%M:%S} {level:<7} {message}{fields}"]
     for error in reversed(record.get("error_detail") or []):
         lines += [
             f"  {frame['filename']}:{frame['lineno']} in {frame['name']}" for frame in error["frames"][-8:]

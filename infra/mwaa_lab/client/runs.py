@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from mwaa_lab.client.airflow import PAGE, AirflowApi
+from mwaa_lab.client.airflow import AirflowApi
 from mwaa_lab.errors import LabError
 
 FINISHED = ("success", "failed")
@@ -37,7 +37,7 @@ class Run:
         return f"/dags/{self.dag_id}/dagRuns/{quote(self.run_id, safe=':+')}"
 
     def state(self) -> str:
-        # Ids go in the query or the body where they can: a path is limited to 64 characters.
+        # Ids go in the query where they can: a path is limited to 64 characters.
         for run in self.api.each(
             f"/dags/{self.dag_id}/dagRuns", "dag_runs", run_id_prefix_pattern=self.run_id
         ):
@@ -47,21 +47,13 @@ class Run:
 
     def tasks(self) -> list[Task]:
         """In the order in which they started."""
-        found: list[dict[str, Any]] = []
-        while True:
-            page = self.api.call(
-                "POST",
-                "/dags/~/dagRuns/~/taskInstances/list",
-                {
-                    "dag_ids": [self.dag_id],
-                    "dag_run_ids": [self.run_id],
-                    "page_limit": PAGE,
-                    "page_offset": len(found),
-                },
-            )
-            found += page["task_instances"]
-            if not page["task_instances"] or len(found) >= page["total_entries"]:
-                break
+        found = self.api.each(
+            "/dags/~/dagRuns/~/taskInstances",
+            "task_instances",
+            dag_id_prefix_pattern=self.dag_id,
+            run_id_prefix_pattern=self.run_id,
+            order_by="id",
+        )
         tasks = [
             Task(
                 t["task_id"],
@@ -72,6 +64,7 @@ class Run:
                 t["start_date"],
             )
             for t in found
+            if (t["dag_id"], t["dag_run_id"]) == (self.dag_id, self.run_id)
         ]
         return sorted(
             tasks,

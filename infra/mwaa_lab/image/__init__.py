@@ -65,6 +65,8 @@ def read_requirements(file: Path) -> str:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise LabError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise LabError(f"Could not read {file}: {error.strerror}.") from error
 
 
 def environment(requirements: Path | None, home: Path | None = None) -> Path:

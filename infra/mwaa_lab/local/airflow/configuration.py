@@ -14,6 +14,7 @@ def defaults(record: Mapping[str, Any]) -> dict[str, str]:
             "core.parallelism": 3 if record.get("EnvironmentClass") == "mw1.micro" else 5,
             "scheduler.scheduler_idle_sleep_time": 0.25,
             "core.min_serialized_dag_update_interval": 0,
+            "logging.namespace_levels": "botocore=WARNING",  # it would announce the emulator on every call
             "logging.colored_console_log": False,
             "dag_processor.print_stats_interval": 0,
         }
@@ -44,6 +45,7 @@ def essential(record: Mapping[str, Any], home: Path, secret: str) -> dict[str, s
             "core.hostname_callable": "mwaa_launcher.hostname",
             "core.load_examples": False,
             "core.simple_auth_manager_all_admins": False,
+            "database.sql_alchemy_connect_args": "mwaa_sqlite.CONNECT_ARGS",
             "scheduler.enable_health_check": False,  # it would listen on every interface
         }
     ) | {

@@ -85,6 +85,7 @@ class AirflowEnvironment:
                 start_new_session=True,
             )
         self._wait_until_healthy()
+        threading.Thread(target=self.web.warm_up, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()

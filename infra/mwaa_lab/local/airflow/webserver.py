@@ -1,6 +1,7 @@
 """Airflow's webserver, as the service sees it."""
 
 import secrets
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -23,6 +24,11 @@ class Webserver:
         except httpx.HTTPError:
             return False
         return all(health[part]["status"] == "healthy" for part in ("scheduler", "dag_processor"))
+
+    def warm_up(self) -> None:
+        """The tasks' API builds its routes on its first call, which would hold up the first task."""
+        with suppress(httpx.HTTPError):
+            self._http.get("/execution/health")
 
     def login_token(self, role: str) -> str:
         return URLSafeTimedSerializer(self.secret).dumps([role, secrets.token_hex(8)])

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs
 from ministack import app as ministack
 from ministack.core import lambda_runtime
 from ministack.core.router import extract_access_key_id
-from ministack.services import lambda_svc, sts
+from ministack.services import iam, lambda_svc, sts
 
 from mwaa_lab.local.cloud import ACCOUNT, HEALTH_PATH
 
@@ -69,7 +69,8 @@ def _admitted(scope: Any, authorization: bytes) -> bool:
     if scope["path"].startswith(CONTROLS):
         return bool(scope["method"] == "PUT" and scope["path"].startswith(CUSTOM_RESOURCE_REPLY))
     query = parse_qs(scope["query_string"].decode("latin-1"))
-    return extract_access_key_id({"authorization": authorization.decode("latin-1")}, query) in sts._sessions
+    key = extract_access_key_id({"authorization": authorization.decode("latin-1")}, query)
+    return key in sts._sessions or key in iam._access_keys
 
 
 async def _reply(send: Any, status: int, body: object) -> None:

@@ -8,6 +8,8 @@ import sys
 import traceback
 from pathlib import Path
 
+import mwaa_sqlite  # type: ignore[import-not-found]
+
 # Their log servers would listen on every interface.
 COMPONENTS = {
     "webserver": ["api-server"],
@@ -22,7 +24,7 @@ def hostname() -> str:
 
 
 def prepare_database() -> None:
-    from airflow import __version__
+    from airflow import __version__, settings
     from airflow.jobs.job import Job
     from airflow.utils import db
     from airflow.utils.session import create_session
@@ -35,6 +37,7 @@ def prepare_database() -> None:
     # Nothing runs yet. Saying so makes the scheduler take up interrupted tasks now, not in five minutes.
     with create_session() as session:
         session.execute(update(Job).where(Job.state == "running").values(state="failed"))
+    settings.get_engine().dispose()  # an open SQLite connection must not cross a fork
 
 
 def log_to(file: Path) -> None:
@@ -62,6 +65,8 @@ def fork(arguments: list[str], log: Path) -> int:
         from airflow.__main__ import main
 
         log_to(log)
+        if arguments == COMPONENTS["webserver"]:
+            mwaa_sqlite.audit_off_the_event_loop()
         sys.argv = ["airflow", *arguments]
         main()  # type: ignore[no-untyped-call]
     except BaseException:
