@@ -40,6 +40,12 @@ def test_a_grant_reaches_that_environment_alone_and_before_it_starts(two):
     assert set(two.policies(two.role_of(red))) <= two.waits_for(red)
 
 
+def test_each_has_its_own_helpers_so_that_one_can_be_removed(two):
+    """An update takes grants away before it sends the removed resources their Delete."""
+    for name in ("Red", "Blue"):
+        assert two.role_of(two.id("EmptyOnDelete", name)).startswith(name)
+
+
 def test_it_is_connectable(two):
     network = two.one("MWAA::Environment", "Red")["NetworkConfiguration"]
     assert [two.one("SecurityGroupIngress", "Cache")["SourceSecurityGroupId"]] == network["SecurityGroupIds"]

@@ -58,6 +58,18 @@ def test_the_resources_that_act_on_delete_keep_their_ids(template):
     assert template.ids("Seed") == ["DatabaseSeed50786E30"]
 
 
+def test_custom_resources_keep_their_functions(template):
+    """CloudFormation refuses an update that changes a ServiceToken."""
+    custom = [r["Properties"] for r in template.resources.values() if r["Type"].startswith("Custom::")]
+    assert {each["ServiceToken"]["Fn::GetAtt"][0] for each in custom} == {
+        "PreflightCheckerFunction04074579",
+        "DagsFunction3B6F6C7B",
+        "DatabaseSeederFunction4C6CD1AC",
+        "AirflowSetupFunctionC574D894",
+        *template.ids("Function", "Expiry"),
+    }
+
+
 def test_no_setting_but_the_name_and_the_vpc_replaces_anything_stateful(default, full):
     for each in [*STATEFUL, *default.ids("Subnet")]:
         named = {"Name": "mwaa-lab"} if each.startswith("AirflowEnvironment") else {}

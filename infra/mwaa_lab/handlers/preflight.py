@@ -36,6 +36,10 @@ def _inspect(vpc_id: str) -> list[str]:
     vpcs = ec2.describe_vpcs(Filters=in_vpc)["Vpcs"]
     if not vpcs:
         raise ValueError(f"There is no {vpc_id} in {ec2.meta.region_name}. Check vpc_id and the region.")
+    if vpcs[0]["OwnerId"] != boto3.client("sts").get_caller_identity()["Account"]:
+        raise ValueError(f"{vpc_id} is shared by another account, which would have to make MWAA's endpoints.")
+    if vpcs[0]["InstanceTenancy"] != "default":
+        raise ValueError(f"{vpc_id} has dedicated tenancy, so the stack's functions cannot run in it.")
     for attribute in ("DnsSupport", "DnsHostnames"):
         reply = ec2.describe_vpc_attribute(VpcId=vpc_id, Attribute=f"enable{attribute}")
         if not reply[f"Enable{attribute}"]["Value"]:

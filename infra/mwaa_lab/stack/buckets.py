@@ -25,10 +25,19 @@ class Download:
 
 
 class Bucket(Construct):
-    """Versioned, private and TLS only. It is emptied and deleted with the stack, unless `keep` is set."""
+    """Versioned, private and TLS only. It is emptied and deleted with the stack, unless `keep` is set.
+
+    :param function: Another bucket's, to share it. Default: a new one.
+    """
 
     def __init__(
-        self, scope: Construct, id: str, *, keep: bool = False, expire_under: Sequence[str] = ("",)
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        keep: bool = False,
+        expire_under: Sequence[str] = ("",),
+        function: Function | None = None,
     ) -> None:
         super().__init__(scope, id)
         removal = cdk.RemovalPolicy.RETAIN if keep else cdk.RemovalPolicy.DESTROY
@@ -58,21 +67,21 @@ class Bucket(Construct):
             self.bucket, S1="Access logs would need another bucket, which bills and outlives this."
         )
 
-        self._function = _bucket_function(cdk.Stack.of(self))
+        self.function = function or Function(self, "Function", module="buckets.resource", memory_mb=1024)
         self._allow(["s3:ListBucket", "s3:ListBucketVersions", "s3:DeleteObjectVersion"])
         # Whatever writes to the bucket depends on this, and so is gone before the emptying starts.
         self.ready = self._resource("EmptyOnDelete", "EmptyOnDelete", {"Keep": str(keep).lower()})
 
     def _allow(self, actions: list[str]) -> None:
         nag.allow(
-            self._function.role,
+            self.function.role,
             actions,
             [self.bucket.bucket_arn, self.bucket.arn_for_objects("*")],
             wildcard_because="It fills and empties the stack's own buckets.",
         )
 
     def _resource(self, id: str, kind: str, properties: Mapping[str, object]) -> cdk.CfnResource:
-        return self._function.resource(self, id, kind, {"Bucket": self.bucket.bucket_name, **properties})
+        return self.function.resource(self, id, kind, {"Bucket": self.bucket.bucket_name, **properties})
 
 
 class DagBucket(Bucket):
@@ -94,22 +103,15 @@ class DagBucket(Bucket):
 
     def add_dags(self, scope: Construct, files: Mapping[str, bytes]) -> cdk.CfnResource:
         properties = {"Bucket": self.bucket.bucket_name, **self._asset("Dags", assets.zipped(files))}
-        return self._function.resource(scope, "Dags", "DagUpload", properties)
+        return self.function.resource(scope, "Dags", "DagUpload", properties)
 
     def _asset(self, id: str, content: bytes | Path) -> dict[str, str]:
         asset = assets.asset(self, f"{id}Asset", content)
         # Not key by key: a grant that changes with each deploy is not always in force by the time it is used.
         nag.allow(
-            self._function.role,
+            self.function.role,
             ["s3:GetObject"],
             [asset.bucket.arn_for_objects("*")],
             wildcard_because="Assets get new keys with each change, and a rollback needs the old ones.",
         )
         return {"AssetBucket": asset.s3_bucket_name, "AssetKey": asset.s3_object_key}
-
-
-def _bucket_function(stack: cdk.Stack) -> Function:
-    existing = stack.node.try_find_child("BucketFunction")
-    if isinstance(existing, Function):
-        return existing
-    return Function(stack, "BucketFunction", module="buckets.resource", memory_mb=1024)

@@ -46,7 +46,7 @@ class LabStack(cdk.Stack):
         else:
             self.vpc = network.new_vpc(self, airflow_endpoint=settings.web_access == "private")
 
-        raw = Bucket(self, "Raw", keep=settings.keep_data)
+        raw = Bucket(self, "Raw", keep=settings.keep_data, function=dag_bucket.function)
         self.raw_bucket = raw.bucket
         self.database = Database(self, "Database", vpc=self.vpc, downloads=downloads, settings=settings)
         self.airflow = Airflow(

@@ -80,6 +80,19 @@ def test_full_subnets_and_local_zones_are_refused(ec2, amend, fields, fault):
     assert f"{subnets[0]} {fault}" in Resource(handler, "VpcChoice").create(VpcId=vpc).Reason
 
 
+@pytest.mark.parametrize(
+    ("fields", "fault"),
+    [
+        ({"OwnerId": "111111111111"}, "another account"),
+        ({"InstanceTenancy": "dedicated"}, "dedicated tenancy"),
+    ],
+)
+def test_shared_and_dedicated_vpcs_are_refused(ec2, amend, fields, fault):
+    vpc, _ = make_vpc(ec2, ("a", "nat"), ("b", "nat"))
+    amend("Vpcs", **fields)
+    assert fault in Resource(handler, "VpcChoice").create(VpcId=vpc).Reason
+
+
 def test_a_vpc_without_dns_or_in_another_region_is_refused(ec2):
     vpc, _ = make_vpc(ec2, ("a", "nat"), ("b", "nat"))
     ec2.modify_vpc_attribute(VpcId=vpc, EnableDnsHostnames={"Value": False})
