@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import boto3
@@ -12,6 +13,9 @@ from tests.support import servers
 for name in [name for name in os.environ if name.startswith("AWS_") or name == "MWAA_LAB_CONTEXT"]:
     del os.environ[name]
 os.environ.update(servers.aws_variables(port=9), CDK_DISABLE_CLI_TELEMETRY="true", PATH=tools.search_path())
+# Without bytecode, every subprocess would compile CDK or Airflow again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

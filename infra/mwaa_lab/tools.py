@@ -30,7 +30,11 @@ def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
         if not complete.exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            build(folder)
+            try:
+                build(folder)
+            except LabError:
+                shutil.rmtree(folder)
+                raise
             complete.touch()
     return folder
 

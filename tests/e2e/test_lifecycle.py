@@ -104,9 +104,20 @@ def test_two_ups_at_once_recover_on_other_ports(lab):
     assert "dags/mine.txt" in keys(lab, "RawDataBucket")
 
 
-def test_plain_cdk_destroy_leaves_nothing(lab):
+def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves_nothing(lab):
+    s3, bucket = lab.client("s3"), lab.outputs["RawDataBucket"]
+    deny = {
+        "Effect": "Deny",
+        "Principal": "*",
+        "Action": "s3:DeleteObject*",
+        "Resource": f"arn:aws:s3:::{bucket}/*",
+    }
+    s3.put_bucket_policy(Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [deny]}))
+    assert "AccessDenied" in lab.cli("down", "--yes", check=False).stderr
+    s3.delete_bucket_policy(Bucket=bucket)
+
     result = lab.cdk("destroy", "--force")
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, result.stderr[-2000:]
 
     assert [bucket["Name"][:4] for bucket in lab.client("s3").list_buckets()["Buckets"]] == ["cdk-"]
     ec2, secrets = lab.client("ec2"), lab.client("secretsmanager").list_secrets()["SecretList"]

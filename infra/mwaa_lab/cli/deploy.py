@@ -1,6 +1,5 @@
 """Deploys the project with the CDK CLI, and shows CloudFormation's progress."""
 
-import json
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -53,7 +52,8 @@ def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) 
         try:
             succeeded = cdk.cli(target.project.root, arguments, settings, log, events.poll)
         finally:
-            _remember_assets(target, out)
+            if target.aws:
+                remember_assets(target, deployment, [file.read_text() for file in out.glob("*.assets.json")])
         events.poll(now=True)
         if not succeeded:
             raise _failure("The deploy failed.", events.cause(), log)
@@ -77,11 +77,12 @@ def reporter(deployment: Deployment, show: Callable[[str], None]) -> Callable[[s
     return report
 
 
-def _remember_assets(target: Target, out: Path) -> None:
-    """So that `down` finds those of earlier deploys too, such as a dump that is no longer the seed."""
-    if target.aws:
-        hashes = leftovers.asset_hashes([json.loads(file.read_bytes()) for file in out.glob("*.assets.json")])
-        target.remember(assets=sorted(hashes | set(target.remembered.get("assets", []))))
+def remember_assets(target: Target, deployment: Deployment, document: object) -> None:
+    """Once the stack is gone, or the dump is no longer its seed, nothing else says which assets were ours."""
+    target.remember(
+        assets=sorted(leftovers.asset_hashes(document) | set(target.remembered.get("assets", []))),
+        asset_bucket=leftovers.asset_bucket(deployment, document) or target.remembered.get("asset_bucket"),
+    )
 
 
 def _log(target: Target, step: str) -> Path:

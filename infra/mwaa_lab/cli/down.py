@@ -82,20 +82,17 @@ def _down_locally(target: Target, yes: bool) -> None:
 
 
 def _down_on_aws(target: Target, yes: bool) -> None:
-    from mwaa_lab.cli import console
+    from mwaa_lab.cli import console, deploy
     from mwaa_lab.client import leftovers
 
     deployment = target.deployment()
-    hashes, bucket = set(target.remembered.get("assets", [])), target.remembered.get("asset_bucket")
     if deployment.find_stack():
-        template = leftovers.template(deployment)
-        hashes |= leftovers.asset_hashes(template)
-        bucket = leftovers.asset_bucket(deployment, template)
-        # Once the stack is gone nothing else says which assets were its own.
-        target.remember(assets=sorted(hashes), asset_bucket=bucket)
+        deploy.remember_assets(target, deployment, leftovers.template(deployment))
     account = deployment.client("sts").get_caller_identity()["Account"]
     left = _delete(deployment, f"account {account}, {deployment.session.region_name}", yes)
-    left += leftovers.find(deployment, bucket, hashes)
+    left += leftovers.find(
+        deployment, target.remembered.get("asset_bucket"), set(target.remembered.get("assets", []))
+    )
 
     print("Left in the account:" if left else "Nothing of it is left in the account.")
     for leftover in left:

@@ -125,6 +125,10 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
         f"Cost     {costs.estimate(settings)}\n"
         f"Time     {'minutes, or 10 to 30 if MWAA must restart' if exists else 'about 30 to 45 minutes'}\n"
     )
+    if (earlier := target.remembered.get("region", region)) != region:
+        console.warn(
+            f"The deployment in {earlier} goes on billing until: mwaa-lab down --aws --region {earlier}"
+        )
     if not console.confirm("Deploy?", yes=yes):
         raise typer.Exit(1)
     target.remember(name=settings.name, settings=target.overrides, profile=target.profile, region=region)

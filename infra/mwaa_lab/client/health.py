@@ -20,7 +20,7 @@ def describe(deployment: Deployment, dags: Path) -> dict[str, Any]:
     """`problems` holds a sentence for each thing that needs attention."""
     stack = deployment.stack
     report: dict[str, Any] = {"name": deployment.name, "stack": stack["StackStatus"], "problems": []}
-    if "FAILED" in stack["StackStatus"] or "ROLLBACK" in stack["StackStatus"]:
+    if "FAILED" in stack["StackStatus"] or stack["StackStatus"] == "ROLLBACK_COMPLETE":
         report["problems"].append(f"The last deploy did not succeed. Run: mwaa-lab up{deployment.flag}")
     if not stack.get("Outputs") or stack["StackStatus"].startswith("DELETE"):
         return report

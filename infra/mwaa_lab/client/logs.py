@@ -22,6 +22,7 @@ COMPONENTS = {
 }
 INSTALL_FAILED = "pip installation exited with a non-zero error code"
 ARRIVAL_SECONDS = 15
+MAX_PAGE = 10_000
 # What Airflow says around every task, and its UI folds away.
 CHATTER = (
     "::group::",
@@ -49,22 +50,30 @@ class Stream:
 
     def read(self) -> Iterator[dict[str, Any]]:
         """The events not yet read. A page may be empty: only a repeated token marks the end."""
-        while True:
-            token = self._token
-            yield from self._page(startFromHead=True, **({"nextToken": token} if token else {}))
-            if self._token == token:
+        while page := self._page(self._token, startFromHead=True):
+            yield from page["events"]
+            if page["nextForwardToken"] == self._token:
                 return
+            self._token = page["nextForwardToken"]
 
     def tail(self, count: int) -> list[dict[str, Any]]:
-        return self._page(startFromHead=False, limit=min(count, 10_000))
+        """The last events. `read` goes on from there."""
+        events: list[dict[str, Any]] = []
+        token = None
+        while len(events) < count and (page := self._page(token, limit=min(count, MAX_PAGE))):
+            events = page["events"] + events
+            self._token = self._token or page["nextForwardToken"]
+            if page["nextBackwardToken"] == token:
+                break
+            token = page["nextBackwardToken"]
+        return events[-count:]
 
-    def _page(self, **options: Any) -> list[dict[str, Any]]:
+    def _page(self, token: str | None, **options: Any) -> Any:
+        options |= {"nextToken": token} if token else {}
         try:
-            page = self.client.get_log_events(logGroupName=self.group, logStreamName=self.name, **options)
+            return self.client.get_log_events(logGroupName=self.group, logStreamName=self.name, **options)
         except self.client.exceptions.ResourceNotFoundException:
-            return []  # nothing has arrived yet
-        self._token = page["nextForwardToken"]
-        return list(page["events"])
+            return None  # nothing has arrived yet
 
 
 def task_stream(deployment: Deployment, run: Run, task: Task) -> Stream:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from hypercorn.asyncio import serve
 from hypercorn.config import Config
 
-from mwaa_lab.local.emulator import buckets, gate, resources
+from mwaa_lab.local.emulator import buckets, deletion, gate, resources
 from mwaa_lab.local.emulator.checkpoints import Checkpoints
 from mwaa_lab.local.emulator.mwaa import Mwaa
 from mwaa_lab.local.emulator.mwaa_api import MwaaApi
@@ -22,6 +22,7 @@ async def run(folders: Folders) -> None:
     access = json.loads((folders.root / "access.json").read_bytes())
     resources.install()
     buckets.install()
+    deletion.install()
     rds, mwaa, checkpoints = Rds(folders), Mwaa(folders), Checkpoints()
     MwaaApi(mwaa)
     checkpoints.restore()

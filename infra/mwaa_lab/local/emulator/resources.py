@@ -27,6 +27,7 @@ def install() -> None:
         "delete": lambda gateway, _: ec2._delete_nat_gateway({"NatGatewayId": gateway}),
     }
     _refer_to_secrets_by_arn()
+    _give_vpcs_their_range()
 
 
 def run_off_the_event_loop(kind: str) -> None:
@@ -51,6 +52,19 @@ def _allocate_address(*_: object) -> Created:
 def _create_nat_gateway(_: str, properties: Properties, __: str) -> Created:
     request = {"SubnetId": properties["SubnetId"], "AllocationId": properties["AllocationId"]}
     return _field(ec2._create_nat_gateway(request), "natGatewayId"), {}
+
+
+def _give_vpcs_their_range() -> None:
+    """The emulator lacks a VPC's attribute CidrBlock."""
+    stock = dict(HANDLERS["AWS::EC2::VPC"])
+
+    def with_range(created: Created) -> Created:
+        return created[0], created[1] | {"CidrBlock": ec2._vpcs[created[0]]["CidrBlock"]}
+
+    HANDLERS["AWS::EC2::VPC"] |= {
+        "create": lambda *arguments: with_range(stock["create"](*arguments)),
+        "update": lambda *arguments: with_range(stock["update"](*arguments)),
+    }
 
 
 def _refer_to_secrets_by_arn() -> None:

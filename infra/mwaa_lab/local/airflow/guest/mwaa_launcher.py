@@ -37,7 +37,8 @@ def prepare_database() -> None:
     # Nothing runs yet. Saying so makes the scheduler take up interrupted tasks now, not in five minutes.
     with create_session() as session:
         session.execute(update(Job).where(Job.state == "running").values(state="failed"))
-    settings.get_engine().dispose()  # an open SQLite connection must not cross a fork
+    # An open SQLite connection must not cross a fork.
+    settings.get_engine().dispose()  # type: ignore[no-untyped-call]
 
 
 def log_to(file: Path) -> None:
