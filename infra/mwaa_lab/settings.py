@@ -325,7 +325,7 @@ def load(project: Path, overrides: Mapping[str, object]) -> Settings:
 def read_context(project: Path) -> dict[str, Any]:
     path = project / "cdk.json"
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_text(encoding="utf-8-sig"))  # As much as the CDK CLI reads.
     except FileNotFoundError:
         raise LabError(
             f"There is no cdk.json in {project}. Go to a project's folder, or make one with `mwaa-lab init`."

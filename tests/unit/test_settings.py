@@ -169,7 +169,7 @@ def test_keep_data_cannot_be_switched_off_by_a_flag_either(tmp_path):
     assert "cdk.json" in problems(tmp_path, keep_data="false")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_cdk_json_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "cdk.json").write_bytes('{\r\n"context": {"variables": {"a": "é"}}\r\n}\r\n'.encode(encoding))
     assert load(tmp_path, {}).variables == {"a": "é"}
@@ -181,6 +181,7 @@ def test_cdk_json_as_windows_saves_it(tmp_path, encoding):
         (b'{"context": {"name": "a",}}', "not valid JSON.*line 1"),
         (b'{"context": {"seed": "C:\\dumps\\a.sql"}}', "not valid JSON.*escape"),
         ('{"context": {"variables": {"a": "é"}}}'.encode("cp1252"), "not UTF-8"),
+        ("{}".encode("utf-16"), "not UTF-8"),
         (b"[]", "must look like"),
         (b'{"keep_data": true}', 'move keep_data into "context"'),
     ],

@@ -68,7 +68,7 @@ class Bucket(Construct):
         )
 
         self.function = function or Function(self, "Function", module="buckets.resource", memory_mb=1024)
-        self._allow(["s3:ListBucket", "s3:ListBucketVersions", "s3:DeleteObjectVersion"])
+        self._allow(["s3:ListBucket", "s3:ListBucketVersions", "s3:DeleteObject", "s3:DeleteObjectVersion"])
         # Whatever writes to the bucket depends on this, and so is gone before the emptying starts.
         self.ready = self._resource("EmptyOnDelete", "EmptyOnDelete", {"Keep": str(keep).lower()})
 
@@ -89,7 +89,7 @@ class DagBucket(Bucket):
 
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id, expire_under=(f"{DAGS_PATH}/", f"{STACK_FOLDER}/"))
-        self._allow(["s3:GetObject", "s3:PutObject", "s3:DeleteObject"])
+        self._allow(["s3:GetObject", "s3:PutObject"])
 
     def add_file(self, id: str, *, key: str, source: bytes | Path | Download) -> cdk.CfnResource:
         """Keep one file at `key`. The attribute `VersionId` changes only when the content does."""
