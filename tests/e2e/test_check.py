@@ -26,8 +26,7 @@ APP = """
         def __init__(self, *args, **kwargs):
             super().__init__(*args, **kwargs)
             sqs.Queue(self, "Jobs", enforce_ssl=True)  # error: AwsSolutions-SQS3
-            kind = "AWS::SSM::Document"
-            cdk.CfnResource(self, "Odd", type=kind, properties={"Content": {}, "Colour": 1})  # error: E3002
+            cdk.CfnResource(self, "Odd", type="AWS::Logs::LogGroup", properties={"Colour": 1})  # error: E3002
 
     synth(Stack)
 """
@@ -153,6 +152,11 @@ DAGS = {
         with DAG("innocent", user_defined_macros={"next_ds": "soon"}):
             EmptyOperator(task_id="a", executor="CeleryExecutor", doc_md="{{ next_ds }} {{ params.prev_ds }}")
     ''',
+    "innocent_paths": """
+        import threading
+        threading.Thread(target=threading.Event().wait).start()
+        open("/usr/local/airflow/dags/tutorials/airtravel.csv").close()
+    """,
     "innocent_virtualenv": """
         @task.virtualenv(requirements=["polars"])
         def work():
@@ -171,6 +175,7 @@ FILES = {
     "startup.sh": "export FROM_STARTUP=yes",
     "plugins/shared_plugin.py": "VALUE = 1",
     "plugins/broken.py": "import yaml\nyaml.nothing  # error: AttributeError",
+    "plugins/needs_dags.py": "import tutorials  # error: Plugins cannot import from dags/",
     "plugins/needs_pandas.py": "import pandas  # warning: private webserver",
     "dags/spark_job.py": "import pyspark",
     "dags/.hidden.py": HEADER + "1 / 0",
@@ -229,6 +234,9 @@ def broken(tmp_path_factory):
     with playing(Reply()) as lab.server:
         uses_aws = HEADER + textwrap.dedent(USES_AWS).format(url=lab.server.url)
         write(lab.root, FILES | UNMARKED | {"dags/uses_aws.py": uses_aws})
+        (lab.root / "dags/utf16.py").write_text(HEADER, encoding="utf-16")
+        with zipfile.ZipFile(lab.root / "dags/zipped.zip", "w") as packaged:
+            packaged.writestr("inside.py", HEADER + "1 / 0")
         lab.files = set(lab.root.rglob("*"))
         lab.result = lab.cli("check", "--json", "-c", "file_format=xml", check=False, env=shell)
     lab.findings = json.loads(lab.result.stdout)
@@ -240,12 +248,14 @@ def test_each_mistake_is_reported_on_its_line_and_nothing_else_is(broken, file):
     assert_marks_match((broken.root / file).read_text(), said(broken.findings, file))
 
 
-def test_a_crash_a_slow_file_and_a_wrong_override_are_reported_in_the_same_pass(broken):
+def test_problems_without_a_line_are_reported_in_the_same_pass(broken):
     others = [found for found in broken.findings if found["file"] not in {*FILES, "dags/uses_aws.py"}]
     assert [(found["file"], found["severity"]) for found in others] == [
         ("-c file_format", "error"),
         ("dags/crashes.py", "error"),
         ("dags/slow.py", "warning"),
+        ("dags/utf16.py", "error"),
+        ("dags/zipped.zip/inside.py", "error"),
     ]
     assert broken.result.returncode == 1
     assert "Traceback" not in broken.result.stderr

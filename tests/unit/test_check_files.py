@@ -63,6 +63,7 @@ def test_a_sound_requirement_raises_no_alarm(text, project):
         ("own @ file:///home/me/own", "error", "MWAA has no /home/me/own"),
         ("pandas=3.0.5", "error", "cannot read"),
         ("pip install pandas", "error", "cannot read"),
+        ("--upgrade pandas", "error", "cannot read"),
         ("pandas, numpy", "error", "cannot read"),
         ("Apache_Airflow_Providers_Amazon", "warning", "image has apache-airflow-providers-amazon"),
     ],
@@ -101,7 +102,7 @@ def test_wrong_settings_are_placed_and_the_right_ones_stay_usable(project):
 
 @pytest.mark.parametrize(
     ("content", "line", "says"),
-    [(b'{\n"context": {},\n}', 3, "not valid JSON"), ("{}".encode("utf-16"), 1, "UTF-8")],
+    [(b'{\n"context": {},\n}', 3, "not valid JSON"), ("{}".encode("utf-16"), 0, "UTF-8")],
 )
 def test_an_unreadable_cdk_json_is_placed(project, content, line, says):
     (project / "cdk.json").write_bytes(content)

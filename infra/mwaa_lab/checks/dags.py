@@ -1,5 +1,6 @@
 """Imports the DAGs and plugins in MWAA's Python environment, by running the probe there."""
 
+import codecs
 import json
 import os
 import subprocess
@@ -7,9 +8,10 @@ from pathlib import Path
 
 from mwaa_lab import dag_files, image
 from mwaa_lab.checks import probe, requirements, startup
-from mwaa_lab.checks.probe.finding import Finding, from_message
+from mwaa_lab.checks.probe.finding import Finding
 from mwaa_lab.errors import LabError
 from mwaa_lab.handlers.buckets.dags import STACK_FOLDER
+from mwaa_lab.mwaa import AIRFLOW_HOME
 from mwaa_lab.settings import RESERVED, Settings
 
 # Options of these sections name services and classes that exist only around a deployment.
@@ -17,19 +19,28 @@ DEPLOYMENT_SECTIONS = ("database.", "logging.", "metrics.", "traces.")
 
 
 def check(project: Path, settings: Settings, environment: Path, scratch: Path) -> list[Finding]:
-    home = scratch / "airflow"
-    for folder in ("dags", "plugins"):
-        try:
-            _write(home / folder, dag_files.read(project / folder))
-        except LabError as error:
-            return [from_message(folder, 0, str(error).replace(f"{project}/", ""))]
+    try:
+        files = {
+            f"{folder}/{name}": content
+            for folder in ("dags", "plugins")
+            for name, content in dag_files.read(project / folder).items()
+        }
+    except LabError:
+        return []  # The synth reads the same folders, and reports it.
     if settings.tables:
-        _write(home / "dags" / STACK_FOLDER, {"tables.json": settings.tables_json.encode()})
+        files[f"dags/{STACK_FOLDER}/tables.json"] = settings.tables_json.encode()
+    home = scratch / "airflow"
+    _fill(home, files)
     # Linked alone, because the folder that holds mwaa_lab also holds packages that MWAA lacks.
     (scratch / "lib").mkdir()
     (scratch / "lib" / "mwaa_lab_probe").symlink_to(probe.__path__[0])
 
     findings = _probe(project, settings, environment, home, webserver=False)
+    findings += [
+        Finding(name, 1, "It is UTF-16, so Airflow skips it without a word.", "Save it as UTF-8.")
+        for name, content in files.items()
+        if name.endswith(".py") and content.startswith(codecs.BOM_UTF16_LE)
+    ]
     if (
         settings.web_access == "private"
         and any(home.glob("plugins/**/*.py"))
@@ -41,11 +52,13 @@ def check(project: Path, settings: Settings, environment: Path, scratch: Path) -
     return findings
 
 
-def _write(folder: Path, files: dict[str, bytes]) -> None:
-    folder.mkdir(parents=True)
+def _fill(home: Path, files: dict[str, bytes]) -> None:
+    (home / "dags").mkdir(parents=True)
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        if name.endswith(".py"):  # DAGs written for MWAA often spell out its paths.
+            content = content.replace(AIRFLOW_HOME.encode(), bytes(home))
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(content)
 
 
 def _probe(
@@ -61,16 +74,18 @@ def _probe(
         "pools": list(settings.pools),
         "webserver": webserver,
     }
-    result = subprocess.run(
-        [environment / "bin" / "python", "-P", "-m", "mwaa_lab_probe"],
-        cwd=home,
-        env=_variables(project, settings, environment, home),
-        input=json.dumps(job).encode(),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
+    log = home.with_name("probe.log")
+    with log.open("wb") as output:  # A pipe would stay open for as long as anything that a DAG file started.
+        result = subprocess.run(
+            [environment / "bin" / "python", "-P", "-m", "mwaa_lab_probe"],
+            cwd=home,
+            env=_variables(project, settings, environment, home),
+            input=json.dumps(job).encode(),
+            stdout=subprocess.DEVNULL,
+            stderr=output,
+        )
     if result.returncode:
-        cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
         fix = "Look at `airflow_config`, at plugins/airflow_local_settings.py and at requirements.txt."
         return [Finding("dags", 0, f"Airflow does not start, so no DAG was checked: {cause}", fix)]
     return [Finding(**fields) for fields in json.loads(report.read_bytes())]

@@ -14,6 +14,16 @@ from mwaa_lab.mwaa import AIRFLOW_HOME, AIRFLOW_VERSION
 FILE = "requirements/requirements.txt"
 CONSTRAINT_OPTIONS = ("-c", "--constraint")
 PATH_OPTIONS = (*CONSTRAINT_OPTIONS, "-r", "--requirement", "-e", "--editable", "-f", "--find-links")
+INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "--no-index")
+OTHER_OPTIONS = (
+    "--no-binary",
+    "--only-binary",
+    "--pre",
+    "--prefer-binary",
+    "--require-hashes",
+    "--trusted-host",
+    "--use-feature",
+)
 IN_THE_IMAGE = re.compile(
     r"apache-airflow(-core|-task-sdk|-providers-(amazon|standard|common-(compat|io|sql)))?"
 )
@@ -76,7 +86,8 @@ def stray_constraint(line: Line) -> Finding | None:
 
 def trap(line: Line, project: Path) -> Finding | None:
     address = line.address
-    if line.text and not (line.option or line.requirement or address):
+    known_option = line.option in (*INDEX_OPTIONS, *OTHER_OPTIONS)
+    if line.text and not (known_option or line.requirement or address):
         return line.finding(
             "pip cannot read this line.", "Write one package a line, as in pandas or pandas>=3."
         )

@@ -9,12 +9,19 @@ from packaging.specifiers import SpecifierSet
 
 from mwaa_lab import image, tools
 from mwaa_lab.checks.probe.finding import Finding, from_message
-from mwaa_lab.checks.requirement_lines import FILE, USE_THE_IMAGES, Line, split, stray_constraint, trap
+from mwaa_lab.checks.requirement_lines import (
+    FILE,
+    INDEX_OPTIONS,
+    USE_THE_IMAGES,
+    Line,
+    split,
+    stray_constraint,
+    trap,
+)
 from mwaa_lab.errors import LabError
 
 __all__ = ["FILE", "check", "ships_wheels"]
 
-INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "--no-index")
 NOT_CHECKED = "No DAG is checked until then."
 
 
@@ -38,9 +45,9 @@ def check(project: Path, scratch: Path) -> tuple[list[Finding], Path | None]:
             sound.append(line)
 
     failures, environment = _install(sound, project, scratch / "requirements.txt")
-    if any(image.has_own_constraints(line.raw) for line in sound):
-        failures += _broken_packages(sound, environment) if environment else []
-    elif not any(line.option in INDEX_OPTIONS for line in sound):
+    if environment and any(image.has_own_constraints(line.raw) for line in sound):
+        failures += _broken_packages(sound, environment)
+    elif environment and not any(line.option in INDEX_OPTIONS for line in sound):
         failures += _other_pins(sound)
     refused = {failure.line for failure in failures if failure.severity == "error"}
     return [f for f in findings if f.severity == "error" or f.line not in refused] + failures, environment

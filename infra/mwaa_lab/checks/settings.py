@@ -24,11 +24,6 @@ class Usable:
 def check(project: Path, overrides: Mapping[str, str]) -> tuple[list[Finding], Usable]:
     try:
         given = [*read_context(project), *overrides]
-        (project / FILE).read_text(encoding="utf-8")
-    except UnicodeDecodeError:
-        return [Finding(FILE, 1, "The CDK CLI reads only UTF-8.", "Save it as UTF-8.")], Usable(
-            Settings(), None
-        )
     except LabError as error:
         line = re.search(r": line (\d+) column", str(error))
         message = str(error).replace(str(project / FILE), FILE)

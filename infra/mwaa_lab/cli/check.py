@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from rich.text import Text
-
-from mwaa_lab.cli import console
 from mwaa_lab.cli.target import Context, Json, parse_context
 from mwaa_lab.errors import LabError
 from mwaa_lab.project import Project
@@ -25,7 +22,10 @@ def check(context: Context = None, as_json: Json = False) -> None:
 
 def run_checks(project: Path, overrides: Mapping[str, str], *, as_json: bool = False) -> None:
     """Print every finding, and raise LabError if any is an error."""
+    from rich.text import Text
+
     from mwaa_lab import checks
+    from mwaa_lab.cli import console
 
     with console.err.status(
         "Checking. The first time, and after a change of requirements, this installs packages."

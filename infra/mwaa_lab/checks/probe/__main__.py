@@ -1,31 +1,46 @@
 """Reads a job from standard input, checks the plugins and DAG files, and writes the findings to a file."""
 
+import gc
 import json
 import multiprocessing
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from . import parsing, stand_ins
 from .finding import Finding
+from .home import PLUGINS
+
+FILES_PER_WORKER = 25
 
 
 def parse_all(pools: list[str]) -> Iterator[parsing.Parsed]:
-    """One worker parses file after file, so libraries load once. If a file kills it, another takes over."""
-    waiting = [parsing.PLUGINS, *parsing.dag_files()]
+    """A worker parses file after file, so libraries load once. If a file kills it, another takes over."""
+    waiting = [PLUGINS, *parsing.dag_files()]
+    count = min(os.cpu_count() or 1, 1 + len(waiting) // FILES_PER_WORKER)
     while waiting:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as workers:
             try:
-                while waiting:
-                    file = waiting.pop(0)
-                    yield worker.submit(parsing.parse, file, pools).result()
+                for parsed in workers.map(partial(parsing.parse, pools=pools), waiting.copy()):
+                    waiting.pop(0)
+                    yield parsed
             except BrokenProcessPool:
-                problem = "Importing it crashed Python, or ignored Airflow's time limit."
-                yield parsing.Parsed([Finding(str(file), 0, problem, stand_ins.MOVE_INTO_A_TASK)])
+                # Only with a single worker is the next file known to be the culprit.
+                if count == 1:
+                    problem = "Importing it crashed Python, or ignored Airflow's time limit."
+                    yield parsing.Parsed(
+                        [Finding(str(waiting.pop(0)), 0, problem, stand_ins.MOVE_INTO_A_TASK)]
+                    )
+                count = 1
+            finally:  # A thread that a file started would keep its worker from ending.
+                for worker in multiprocessing.active_children():
+                    worker.kill()
 
 
 def check(pools: list[str]) -> Iterator[Finding]:
@@ -40,6 +55,7 @@ def check(pools: list[str]) -> Iterator[Finding]:
             yield Finding(*place, problem, "Give one of them another id.")
 
 
+gc.freeze()  # Spares the workers, and the exit, from walking all of Airflow's objects.
 job = json.load(sys.stdin)
 stand_ins.install(job["variables"])
 findings = parsing.plugins_on_a_private_webserver() if job["webserver"] else check(job["pools"])

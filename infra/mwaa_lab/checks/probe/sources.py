@@ -5,17 +5,18 @@ import importlib
 import importlib.util
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from . import airflow2
 from .finding import Finding
+from .home import DAGS, PLUGINS
 
 Named = tuple[str, Finding]
 """A finding, with the name that it is about."""
 
-ROOTS = (Path("plugins"), Path("dags"))
+ROOTS = (PLUGINS, DAGS)
 REQUIREMENTS = "requirements/requirements.txt"
 DISTRIBUTIONS = {
     "MySQLdb": "mysqlclient",
@@ -92,7 +93,8 @@ def _certain_imports(node: ast.AST, in_functions: bool) -> Iterator[ast.Import |
             yield from _certain_imports(child, in_functions)
 
 
-def _own_files(roots: Iterable[Path], dotted: str) -> set[Path]:
+@cache
+def _own_files(roots: Sequence[Path], dotted: str) -> set[Path]:
     """The project's files that importing a dotted name would run."""
     parts = [part for part in dotted.split(".") if part]
     stems = [root.joinpath(*parts[:end]) for root in roots for end in range(1, len(parts) + 1)]

@@ -3,16 +3,15 @@
 import socket
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from airflow.sdk.exceptions import ErrorType
 from airflow.sdk.execution_time import comms, task_runner
 
 from .finding import Finding
+from .home import innermost
 
-HOME = Path.cwd()
 MOVE_INTO_A_TASK = "Move that work into a task. Airflow runs a file's top level every 30 seconds."
 
 noticed: list[Finding] = []
@@ -21,17 +20,6 @@ noticed: list[Finding] = []
 
 class NoNetwork(BaseException):
     """Not an Exception, so that no client library retries."""
-
-
-def in_project(file: str) -> str | None:
-    """The file's path in the project, if it is one of the project's."""
-    return str(Path(file).relative_to(HOME)) if Path(file).is_relative_to(HOME) else None
-
-
-def innermost(frames: Iterable[traceback.FrameSummary]) -> tuple[str, int] | None:
-    """The last file and line of these that is the project's own."""
-    own = [(file, frame.lineno or 0) for frame in frames if (file := in_project(frame.filename))]
-    return own[-1] if own else None
 
 
 def _notice(action: str, fix: str) -> None:
