@@ -15,7 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pipeline import zones
 
 PART_BYTES = 8 << 20
-PARTS_IN_FLIGHT = 3
+PARTS_IN_FLIGHT = 2
 NOTES = "mwaa-lab"  # the metadata key under which an object says how it was made
 
 
@@ -52,7 +52,7 @@ class Bucket:
         return [stored for stored in found if stored and stored.notes is not None]
 
     def download(self, key: str, path: Path) -> None:
-        config = TransferConfig(max_concurrency=PARTS_IN_FLIGHT, io_chunksize=1 << 20, max_io_queue=8)
+        config = TransferConfig(max_concurrency=4, max_io_queue=8)
         self.client.download_file(self.name, key, str(path), Config=config)
 
     @contextmanager

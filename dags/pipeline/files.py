@@ -21,13 +21,16 @@ class Parquet:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = pyarrow.parquet.ParquetFile(path)
+        self._file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
         self.schema: pa.Schema = self._file.schema_arrow
         self.rows: int = self._file.metadata.num_rows
 
     def chunks(self) -> Iterator[pa.Table]:
         for group in range(self._file.num_row_groups):
-            yield self._file.read_row_group(group, use_threads=False)
+            # Small pieces stay in the processor's cache, and their memory is soon used again.
+            rows = self._file.metadata.row_group(group).num_rows // 6 + 1
+            for batch in self._file.iter_batches(rows, [group], use_threads=False):
+                yield pa.Table.from_batches([batch])
 
     def oversize(self) -> int:
         """The bytes by which very long rows have stretched a row group."""
@@ -70,9 +73,9 @@ def writer(sink: IOBase, schema: pa.Schema, file_format: str) -> Iterator[Callab
         nonlocal size
         if rows.num_rows:
             waiting.append(rows)
-            size += rows.get_total_buffer_size()
-        if size >= CHUNK_BYTES:
-            flush()
+            size += (added := rows.get_total_buffer_size())
+            if size + added > CHUNK_BYTES:  # as many again would not fit
+                flush()
 
     try:
         with ThreadPoolExecutor(1) as thread:
@@ -87,13 +90,23 @@ def writer(sink: IOBase, schema: pa.Schema, file_format: str) -> Iterator[Callab
 
 
 def _parquet_encoder(sink: IOBase, schema: pa.Schema) -> pyarrow.parquet.ParquetWriter:
+    # Differences between whole numbers are quicker to find than a dictionary of them, and smaller.
+    counted = [field.name for field in schema if _is_stored_as_integer(field.type)]
     return pyarrow.parquet.ParquetWriter(
         sink,
         schema,
-        compression="zstd",
         store_decimal_as_integer=True,
+        column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
+        use_dictionary=[name for name in schema.names if name not in counted],
         dictionary_pagesize_limit=32 << 10,  # soon gives up on a column whose values seldom repeat
+        write_batch_size=4096,
     )
+
+
+def _is_stored_as_integer(type: pa.DataType) -> bool:
+    if pa.types.is_decimal(type):
+        return bool(type.precision <= 18)
+    return bool(pa.types.is_integer(type) or pa.types.is_temporal(type))
 
 
 class _CsvEncoder:

@@ -1,5 +1,6 @@
 """The two steps of copying a table. Arrow is imported when a task runs, not when a DAG is parsed."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,6 +18,8 @@ from pipeline.rules import Columns
 
 if TYPE_CHECKING:
     from pipeline.bucket import Bucket
+
+log = logging.getLogger(__name__)
 
 
 class MySqlToS3Operator(BaseOperator):
@@ -69,15 +72,13 @@ class MySqlToS3Operator(BaseOperator):
             scope = f"whole day by {self.date_column}" if self.date_column and is_past else ""
 
             if is_past and not (self.replace or _refresh(context)) and (kept := earlier(bucket, key, scope)):
-                self.log.info(
-                    'Kept %s. To extract again, run with the conf {"refresh": true}.', bucket.url(kept)
-                )
+                log.info('Kept %s. To extract again, run with the conf {"refresh": true}.', bucket.url(kept))
                 return kept
 
             one_day = (self.date_column, day) if self.date_column else None
             source = Table(self.table, one_day) if self.table else Query(self.query or "", self.parameters)
             count = extract(lambda: connect(self.sql_conn_id), source, bucket, key, scope=scope)
-            self.log.info("Extracted %s rows to %s", count, bucket.url(key))
+            log.info("Extracted %s rows to %s", count, bucket.url(key))
             return key
 
 
@@ -120,13 +121,13 @@ class CleanOperator(BaseOperator):
             bucket = _bucket(self.aws_conn_id, self.s3_bucket)
             silver_key = zones.in_zone("silver", str(self.bronze_key))
             cleaned = clean(bucket, str(self.bronze_key), self.required, self.key)
-            self.log.info("Wrote %s valid rows to %s", cleaned.valid, bucket.url(silver_key))
+            log.info("Wrote %s valid rows to %s", cleaned.valid, bucket.url(silver_key))
             for reason, count in cleaned.rejected.most_common(20):
-                self.log.info("Rejected %s rows: %s", count, reason)
+                log.info("Rejected %s rows: %s", count, reason)
             context["ti"].xcom_push(key="valid_records", value=cleaned.valid)
 
             if self.glue_database and zones.format_of(silver_key) == "csv":
-                self.log.info("Not added to Glue: Athena cannot read CSV with line breaks in values.")
+                log.info("Not added to Glue: Athena cannot read CSV with line breaks in values.")
             elif self.glue_database:
                 name = catalog.register(
                     _client(self.aws_conn_id, "glue"),
@@ -136,7 +137,7 @@ class CleanOperator(BaseOperator):
                     folder=bucket.url(silver_key).rpartition("/")[0] + "/",
                     day=run_date(context) if self.daily else None,
                 )
-                self.log.info("Athena can read it as %s.%s", self.glue_database, name)
+                log.info("Athena can read it as %s.%s", self.glue_database, name)
             return silver_key
 
 
@@ -164,4 +165,7 @@ def _bucket(aws_conn_id: str | None, name: str) -> "Bucket":
 def _client(aws_conn_id: str | None, service: str) -> Any:
     from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
-    return AwsBaseHook(aws_conn_id, client_type=service).get_conn()
+    # `get_conn` would first inspect the call stack, which takes longer than copying a small table.
+    hook = AwsBaseHook(aws_conn_id, client_type=service)
+    endpoint = hook.conn_config.get_service_endpoint_url(service)
+    return hook.get_session().client(service, endpoint_url=endpoint, config=hook.config, verify=hook.verify)

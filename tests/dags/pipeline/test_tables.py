@@ -8,7 +8,7 @@ from pipeline import files, zones
 from pipeline.errors import PipelineError
 from pipeline.mysql import columns, protocol
 from pipeline.mysql.sources import Query, Table, quote
-from tests.support.pipeline import parse_csv
+from tests.support.warehouse import parse_csv
 
 NAMES = [
     "select",

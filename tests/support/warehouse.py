@@ -1,4 +1,4 @@
-"""A database and a bucket for one test, and the pipeline between them."""
+"""A database and a bucket for one test."""
 
 import io
 import json
@@ -8,15 +8,7 @@ import uuid
 import pyarrow.parquet as pq
 from pymysql.constants import CLIENT
 
-from pipeline import zones
-from pipeline.bucket import Bucket
-from pipeline.clean import clean
-from pipeline.extract import extract
-from pipeline.mysql.connection import connect
-from pipeline.mysql.sources import Table
 from tests.support import servers
-
-DAY = "2025/03/01"
 
 
 def connection_json(server, database, **changes):
@@ -43,14 +35,17 @@ def parse_csv(text):
 
 class Warehouse:
     def __init__(self, server, s3):
-        self.server, self.name = server, f"test{uuid.uuid4().hex}"
-        self.admin = server.connect(client_flag=CLIENT.MULTI_STATEMENTS)
-        self.sql(f"CREATE DATABASE {self.name}; USE {self.name}")
-        self.sql(
-            "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00', cte_max_recursion_depth = 1e7 DIV 1"
-        )
+        self.server, self.s3, self.name = server, s3, f"test{uuid.uuid4().hex}"
+        with server.connect() as root:
+            root.query(f"CREATE DATABASE {self.name}")
         s3.create_bucket(Bucket=self.name)
-        self.bucket = Bucket(s3, self.name)
+        self.connect()
+
+    def connect(self):
+        self.admin = self.server.connect(database=self.name, client_flag=CLIENT.MULTI_STATEMENTS)
+        self.sql(
+            "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00', cte_max_recursion_depth = 1000000"
+        )
 
     @property
     def variables(self):
@@ -71,19 +66,8 @@ class Warehouse:
         counter = f"WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {count})"
         self.sql(f"CREATE TABLE {table} AS {counter} SELECT {columns} FROM c")
 
-    def extract(self, table="t", file_format="parquet", source=None):
-        key = zones.bronze_key(table, DAY, file_format)
-        extract(lambda: connect("mysql_connection"), source or Table(table), self.bucket, key)
-        return key
-
-    def copy(self, table="t", file_format="parquet", required="*", key="*"):
-        """Extract and clean. Returns the rows of bronze, silver and rejected."""
-        bronze = self.extract(table, file_format)
-        clean(self.bucket, bronze, required, key)
-        return [self.rows(zones.in_zone(zone, bronze)) for zone in ("bronze", "silver", "rejected")]
-
     def body(self, key):
-        return self.bucket.client.get_object(Bucket=self.name, Key=key)["Body"].read()
+        return self.s3.get_object(Bucket=self.name, Key=key)["Body"].read()
 
     def table(self, key):
         return pq.ParquetFile(io.BytesIO(self.body(key))).read()
@@ -95,5 +79,5 @@ class Warehouse:
 
     def objects(self):
         """Each object's ETag, by key."""
-        listing = self.bucket.client.list_objects_v2(Bucket=self.name)
+        listing = self.s3.list_objects_v2(Bucket=self.name)
         return {entry["Key"]: entry["ETag"] for entry in listing.get("Contents", [])}

@@ -1,0 +1,68 @@
+"""The connection is as safe as its extras ask."""
+
+import socket
+import struct
+import threading
+
+import pymysql
+import pytest
+import trustme
+from pymysql.constants import CLIENT
+
+from pipeline.errors import PipelineError
+from pipeline.mysql.connection import connect
+from tests.support.warehouse import connection_json
+
+
+@pytest.fixture
+def connect_with(mysql_server, monkeypatch):
+    def connect_with(**changes):
+        monkeypatch.setenv("AIRFLOW_CONN_DB", connection_json(mysql_server, "", **changes))
+        return connect("db")
+
+    return connect_with
+
+
+@pytest.mark.parametrize("changes", [{}, {"extra": {}}, {"extra": {"ssl_mode": "required"}}])
+def test_it_is_encrypted(connect_with, changes):
+    with connect_with(**changes) as connection, connection.cursor() as cursor:
+        cursor.execute("SHOW STATUS LIKE 'Ssl_version'")
+        assert cursor.fetchone()[1].startswith("TLS")
+
+
+def test_a_certificate_from_another_authority_is_refused(connect_with):
+    with (
+        trustme.CA().cert_pem.tempfile() as ca,
+        pytest.raises(pymysql.OperationalError, match="verify failed"),
+    ):
+        connect_with(extra={"ssl_mode": "VERIFY_IDENTITY", "ssl": {"ca": ca}})
+
+
+def test_a_server_without_tls_is_told_nothing(connect_with):
+    received = []
+
+    def greet():
+        flags = struct.pack("<HBHH", CLIENT.CAPABILITIES & 0xFFFF, 45, 0, CLIENT.CAPABILITIES >> 16)
+        greeting = b"\x0a8.4.0\0" + bytes(13) + flags + b"\x15" + bytes(23) + b"mysql_native_password\0"
+        with listener.accept()[0] as peer:
+            peer.sendall(struct.pack("<I", len(greeting)) + greeting)
+            received.append(peer.recv(1000))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=greet)).start()
+        with pytest.raises(pymysql.OperationalError, match="offers no TLS"):
+            connect_with(port=listener.getsockname()[1])
+        thread.join()
+    assert received == [b""]
+
+
+def test_a_password_may_hold_any_character(connect_with, mysql_server):
+    with mysql_server.connect() as root:
+        root.cursor().execute("CREATE USER odd IDENTIFIED BY %s", ["/%#@ é€"])
+    with connect_with(login="odd", password="/%#@ é€") as connection:
+        assert connection.open
+
+
+def test_a_misspelt_ssl_mode_is_refused(connect_with):
+    with pytest.raises(PipelineError, match=r"VERIFY_FULL.*VERIFY_IDENTITY"):
+        connect_with(extra={"ssl_mode": "verify_full"})

@@ -1,0 +1,63 @@
+"""An HTTP proxy on loopback, to put before the emulator, that misbehaves when told to."""
+
+import threading
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
+
+
+@contextmanager
+def proxy(target):
+    """Has `.url`, and `.fault`: a function that is given each request's method and path, and returns
+
+    - None, to pass it on;
+    - "503", or "drop" to hang up, before the target sees it;
+    - "cut", to pass it on and hang up half-way through the reply.
+    """
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def handle_any(self):
+            self.close_connection = True
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            fault = server.fault(self.command, self.path)
+            if fault == "drop":
+                return
+            if fault == "503":
+                status, headers, content = 503, [("Content-Length", len(SLOW_DOWN))], SLOW_DOWN
+            else:
+                with closing(HTTPConnection(urlsplit(target).netloc)) as upstream:
+                    upstream.request(self.command, self.path, body, self.headers)
+                    reply = upstream.getresponse()
+                    status, headers, content = reply.status, reply.getheaders(), reply.read()
+            lines = [
+                f"HTTP/1.1 {status} -",
+                "Connection: close",
+                *(f"{name}: {value}" for name, value in headers),
+            ]
+            message = "\r\n".join([*lines, "", ""]).encode() + (b"" if self.command == "HEAD" else content)
+            if fault == "cut":
+                message = message[: len(message) // 2] if len(content) > 10_000 else b""
+            self.wfile.write(message)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = handle_any
+
+        def handle(self):
+            with suppress(ConnectionError):  # the client may have been killed
+                super().handle()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = False  # so that closing waits for requests that are under way
+        server.url, server.fault = f"http://127.0.0.1:{server.server_port}", lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
