@@ -34,5 +34,14 @@ class LabWithCrm(LabStack):
         self.airflow.add_pool("crm", slots=2)
         self.airflow.run_dags_after(crm)
 
+        # `mwaa-lab check` runs cdk-nag, which wants a reason for each of these choices.
+        for rule, reason in {
+            "RDS3": "A standby would double the price.",
+            "RDS10": "A destroy takes a final snapshot instead.",
+            "RDS11": "Only Airflow can reach the port.",
+            "SMG4": "Rotation would break the copy of the login that the connection holds.",
+        }.items():
+            cdk.Validations.of(crm).acknowledge(cdk.Acknowledgment(id=f"AwsSolutions-{rule}", reason=reason))
+
 
 synth(LabWithCrm)

@@ -191,6 +191,13 @@ class Settings(_Model):
         """So that `-c ttl_hours=` switches off what cdk.json switches on."""
         return None if value == "" else value
 
+    @field_validator("name")
+    @classmethod
+    def _is_free(cls, name: str) -> str:
+        if owner := {"cdktoolkit": "CDK's bootstrap stack", "default": "a Glue database"}.get(name.lower()):
+            raise ValueError(f"{name!r} is the name of {owner}. Choose another.")
+        return name
+
     @field_validator("max_workers")
     @classmethod
     def _fits_the_class(cls, count: int | None, info: ValidationInfo) -> int | None:
@@ -252,7 +259,7 @@ class Settings(_Model):
     def _tables_as_a_mapping(cls, value: object) -> object:
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
             value = _from_json(value)
-        value = [EVERY] if value == "all" else _as_list(value)
+        value = [EVERY] if str(value).lower() == "all" else _as_list(value)
         return {str(name): {} for name in value} if isinstance(value, list) else value
 
     @field_validator("tables")

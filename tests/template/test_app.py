@@ -38,7 +38,7 @@ def test_a_wrong_setting_gets_one_line_and_no_traceback(tmp_path):
 
 
 def test_the_example_adds_a_second_database(default, tmp_path):
-    result = run("examples/second_database/app.py", write_project(tmp_path))
+    result = run("examples/second_database/app.py", write_project(tmp_path), MWAA_LAB_NAG="1")
     assert result.returncode == 0, result.stderr
     template = Template(tmp_path / "out" / "mwaa-lab.template.json")
     rule, secret = template.id("SecurityGroupIngress", "Crm"), template.id("SecretTargetAttachment", "Crm")

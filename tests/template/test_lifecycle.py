@@ -121,6 +121,16 @@ def test_what_is_kept_has_no_name_that_a_later_deploy_would_need(full):
     assert "DBInstanceIdentifier" not in full.one("DBInstance")
 
 
+def test_the_emptier_may_make_the_calls_that_it_makes(default):
+    for name in ("Dags", "Raw"):
+        bucket = f"<{default.id('S3::Bucket', name)}.Arn>"
+        assert default.grants(default.role_of(default.id("EmptyOnDelete", name))) >= {
+            ("s3:ListBucketVersions", bucket),
+            ("s3:DeleteObject", f"{bucket}/*"),  # DeleteObjects needs it even for versions.
+            ("s3:DeleteObjectVersion", f"{bucket}/*"),
+        }
+
+
 def test_buckets_are_emptied_after_their_writers_are_gone(full):
     assert set(full.ids("EmptyOnDelete")) <= full.waits_for(full.id("MWAA::Environment"))
     for writer in [*full.ids("BucketFile"), full.id("DagUpload")]:

@@ -63,6 +63,7 @@ NO_RULES = {"required": [], "key": [], "date_column": None}
     ("typed", "every", "tables"),
     [
         ("all", True, {}),
+        ("ALL", True, {}),
         ("*", True, {}),
         ("orders, order lines", False, {"orders": NO_RULES, "order lines": NO_RULES}),
         ('["all"]', False, {"all": NO_RULES}),
@@ -91,6 +92,7 @@ def test_a_dump_is_found_from_the_project_not_the_working_directory(project):
         ("max_workers", True, "true is not allowed. Give a number"),
         ("name", "my_lab", "'my_lab' is not allowed.*hyphens"),
         ("name", "lab\n", "is not allowed"),
+        ("name", "CDKToolkit", "bootstrap stack"),
         ("keep_data", "ture", "'ture' is not allowed. It should be true or false"),
         ("keep_data", "true", "cdk.json.*Set it there and deploy"),
         ("max_worker", "1", "Did you mean max_workers"),

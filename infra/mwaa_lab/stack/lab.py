@@ -36,7 +36,7 @@ class LabStack(cdk.Stack):
             "ssl": {"ca": f"{settings.airflow_home}/{CA_KEY}"},
         }
 
-        # What is quick and may fail comes first, and everything slow waits for it through the VPC.
+        # What is quick and may fail comes first, and everything slow waits for it.
         preflight = Preflight(self, "Preflight", settings=settings)
         dag_bucket = DagBucket(self, "Dags")
         downloads = Downloads(dag_bucket, settings)
@@ -71,6 +71,8 @@ class LabStack(cdk.Stack):
         self._connect_database()
         self._connect_lake(raw)
         self._apply_configuration()
+        if settings.web_access == "private":
+            self._open_webserver_to_the_vpc()
         self._add_safeguards()
         self._add_outputs()
 
@@ -94,7 +96,7 @@ class LabStack(cdk.Stack):
 
     def _connect_lake(self, raw: Bucket) -> None:
         catalog_name = self.settings.name.lower().replace("-", "_")
-        # A bare resource, because importing aws_glue would add a twentieth to every synth.
+        # A bare resource, because importing aws_glue would slow every synth.
         catalog = cdk.CfnResource(
             self,
             "Catalog",
@@ -155,11 +157,12 @@ class LabStack(cdk.Stack):
             file = airflow.dag_bucket.add_file("Tables", key=key, source=settings.tables_json.encode())
             # It makes a DAG appear, so like the DAGs it waits for the seed and the connections.
             file.node.add_dependency(airflow)
-        if settings.web_access == "private":
-            inside = ec2.Peer.ipv4(self.vpc.vpc_cidr_block)
-            airflow.connections.allow_from(inside, ec2.Port.HTTPS, "The private webserver, from the VPC")
-            because = "The range is the VPC's own, which cdk-nag cannot see before the deploy."
-            nag.acknowledge(airflow.node.find_child("SecurityGroup"), EC23=because)
+
+    def _open_webserver_to_the_vpc(self) -> None:
+        inside = ec2.Peer.ipv4(self.vpc.vpc_cidr_block)
+        self.airflow.connections.allow_from(inside, ec2.Port.HTTPS, "The private webserver, from the VPC")
+        because = "The range is the VPC's own, which cdk-nag cannot see before the deploy."
+        nag.acknowledge(self.airflow.node.find_child("SecurityGroup"), EC23=because)
 
     def _existing_secret(self, connection_id: str, name_or_arn: str) -> secretsmanager.ISecret:
         id = f"Secret-{connection_id}"
