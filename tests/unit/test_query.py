@@ -2,6 +2,7 @@
 
 import io
 import json
+import signal
 import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -116,8 +117,8 @@ def test_no_value_changes(lake, file_format):
 def test_values_are_spelt_by_duckdb_in_utc(lake):
     moment = datetime(2020, 1, 2, 3, 4, 5, 123456, UTC)
     lake.write("bronze.t", {"f": pa.array([0.1], pa.float32()), "at": [moment], "blob": [b"\0\xff"]})
-    assert lake.ask("select *, 'inf'::double, f > 0, [1, null], null::int[] from bronze.t") == [
-        (Decimal("0.1"), "2020-01-02 03:04:05.123456+00", "0x00FF", "inf", True, [1, None], None)
+    assert lake.ask("select *, 'inf'::double, f > 0, to_json([1, null]), [1.10] from bronze.t") == [
+        (Decimal("0.1"), "2020-01-02 03:04:05.123456+00", "0x00FF", "inf", True, [1, None], "[1.10]")
     ]
 
 
@@ -152,6 +153,23 @@ def test_a_mistake_gets_a_message_and_no_output(lake, capsys, sql, message):
     with pytest.raises(LabError, match=message):
         lake.ask(sql)
     assert not capsys.readouterr().out
+
+
+def test_statements_that_are_no_plain_select(lake):
+    lake.write("silver.t", {"a": [1], "b": ["x"]})
+    assert lake.ask("pivot silver.t on b using sum(a)") == [(1,)]
+    assert [column[:2] for column in lake.ask("describe silver.t")] == [("a", "BIGINT"), ("b", "VARCHAR")]
+    assert lake.ask("set threads = 1") == []
+
+
+def test_ctrl_c_stops_a_long_query(lake):
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            lake.ask("select sum(hash(i)) from range(100_000_000_000) t(i)")
+    finally:
+        signal.signal(signal.SIGALRM, previous)
 
 
 def test_duckdb_fetches_no_extension(lake):

@@ -3,12 +3,13 @@
 import csv
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import date
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import duckdb
 from boto3.s3.transfer import TransferConfig, create_transfer_manager
@@ -17,7 +18,9 @@ from mwaa_lab.client.raw_bucket import ZONES, RawBucket, Table
 from mwaa_lab.errors import LabError
 
 Kind = Literal["text", "number", "json"]
-Result = tuple[list[tuple[str, Kind]], Iterator[Sequence[str | None]]]
+Row = Sequence[str | None]
+Result = tuple[list[tuple[str, Kind]], Iterator[Row]]
+T = TypeVar("T")
 
 SETTINGS = """
     SET autoinstall_known_extensions = false; SET python_enable_replacements = false;
@@ -38,16 +41,35 @@ def run(sql: str, bucket: RawBucket, tables: Sequence[Table]) -> Iterator[Result
     with tempfile.TemporaryDirectory(prefix="mwaa-lab-") as folder, duckdb.connect() as database:
         database.execute(f"{SETTINGS} SET temp_directory = {_literal(folder + '/spill')}")
         copies = _download(bucket, tables, Path(folder))
-        try:
+
+        def start() -> list[tuple[str, Kind]]:
             for zone in ZONES:
                 database.execute(f"CREATE SCHEMA {zone}")
             for table in tables:
                 _create_view(database, table, {day: copies[key] for day, key in table.files.items()})
-            yield _result(database, sql)
-        except (duckdb.Error, RuntimeError) as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                raise error.__cause__ from None
+            return _execute(database, sql)
+
+        def fetch() -> Sequence[Row]:
+            return _interruptibly(database, lambda: database.fetchmany(10_000))
+
+        try:
+            columns = _interruptibly(database, start)
+            first = fetch() if columns else []  # so that a failing query prints nothing, not even its header
+            yield columns, chain(first, chain.from_iterable(iter(fetch, [])) if first else ())
+        except duckdb.Error as error:
             raise LabError(_explain(error, copies)) from None
+
+
+def _interruptibly(database: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
+    """DuckDB can ignore Ctrl-C for as long as a query runs, so the main thread stays free to hear it."""
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(work)
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                database.interrupt()
+                wait([running], timeout=0.05)
 
 
 def _download(bucket: RawBucket, tables: Sequence[Table], folder: Path) -> dict[str, Path]:
@@ -115,31 +137,29 @@ def _exactly_typed(text: duckdb.DuckDBPyRelation) -> str:
     return ", ".join(f"{name}::{types.get(name, 'VARCHAR')} AS {name}" for name in names)
 
 
-def _result(database: duckdb.DuckDBPyConnection, sql: str) -> Result:
+def _execute(database: duckdb.DuckDBPyConnection, sql: str) -> list[tuple[str, Kind]]:
+    """Returns the columns, and leaves the rows to be fetched."""
     relation: duckdb.DuckDBPyRelation | None = database.sql(sql)
     if relation is None:
-        return [], iter(())
-    columns = [(name, _kind(type.id)) for name, type in zip(relation.columns, relation.types, strict=True)]
-    relation.project(_as_text(relation)).create_view("_as_text")
-    text = database.execute("FROM _as_text")
-    first = text.fetchmany(1000)  # so that a failing query prints nothing, not even its header
-    return columns, chain(first, chain.from_iterable(iter(lambda: text.fetchmany(1000), [])))
+        return []
+    database.register("_as_text", relation.project(_as_text(relation))).execute("FROM _as_text")
+    return [(name, _kind(str(type))) for name, type in zip(relation.columns, relation.types, strict=True)]
 
 
 def _as_text(relation: duckdb.DuckDBPyRelation) -> str:
     """DuckDB's own spelling. Python's types would widen a FLOAT, and cannot hold every date."""
     spellings = []
     for position, (name, type) in enumerate(zip(relation.columns, relation.types, strict=True), start=1):
-        value = f"to_json(#{position})" if _kind(type.id) == "json" else f"#{position}"
-        spelling = f"'0x' || hex({value})" if type.id == "blob" else f"{value}::VARCHAR"
+        spelling = f"'0x' || hex(#{position})" if type.id == "blob" else f"#{position}::VARCHAR"
         spellings.append(f"{spelling} AS {_name(name)}")
     return ", ".join(spellings)
 
 
 def _kind(type: str) -> Kind:
-    if re.fullmatch(r"u?(tiny|small|big|huge)?int(eger)?|decimal|float|double", type):
+    if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DECIMAL\(\d+,\d+\)|FLOAT|DOUBLE", type):
         return "number"
-    return "json" if type in ("boolean", "list", "array", "struct", "map") else "text"
+    # Lists and structs stay text: on the way to JSON, DuckDB would round the decimals in them.
+    return "json" if type in ("BOOLEAN", "JSON") else "text"
 
 
 def _explain(error: Exception, copies: dict[str, Path]) -> str:

@@ -11,7 +11,7 @@ from mwaa_lab.handlers.seeding.rewriter import Rewriter
 from mwaa_lab.handlers.seeding.splitter import DumpError, Statement, split
 
 MAX_DUMP_BYTES = 300_000_000  # of SQL, so after gunzip
-MAX_STATEMENTS = 500_000  # each is a round trip
+MAX_STATEMENTS = 250_000  # each is a round trip
 
 _OTHER_FORMATS = {
     rb"\xff\xfe|\xfe\xff": "it is UTF-16, as PowerShell's > writes. Dump again with --result-file=dump.sql.",
@@ -26,7 +26,7 @@ _OTHER_FORMATS = {
         "it starts with a message from the dump tool. Dump again with --result-file=dump.sql."
     ),
 }
-_DATABASE_IN_HEADER = re.compile(rb"(?m)^-- (?:Host: .*)?Database: `?([^`\r\n]+)")
+_DATABASE_IN_HEADER = re.compile(rb"-- (?:Host: [^\r\n]*)?Database: `?([^`\r\n]+)")
 _SAVED_SETTING = re.compile(rb"(?i)@OLD_(?:SQL_MODE|CHARACTER_SET_CLIENT)\b(\s*:?=)?")
 
 
