@@ -20,17 +20,20 @@ def proxy(target):
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
+        timeout = 60
 
         def handle_any(self):
             self.close_connection = True
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            length = int(self.headers.get("Content-Length", 0))
+            if len(body := self.rfile.read(length)) < length:
+                return  # the client was killed
             fault = server.fault(self.command, self.path)
             if fault == "drop":
                 return
             if fault == "503":
                 status, headers, content = 503, [("Content-Length", len(SLOW_DOWN))], SLOW_DOWN
             else:
-                with closing(HTTPConnection(urlsplit(target).netloc)) as upstream:
+                with closing(HTTPConnection(urlsplit(target).netloc, timeout=60)) as upstream:
                     upstream.request(self.command, self.path, body, self.headers)
                     reply = upstream.getresponse()
                     status, headers, content = reply.status, reply.getheaders(), reply.read()

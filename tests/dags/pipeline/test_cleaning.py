@@ -1,5 +1,8 @@
 """Which rows go to silver, which to rejected, and why."""
 
+from random import Random
+
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -66,6 +69,13 @@ def test_values_that_are_nearly_equal_are_not_duplicates(house, column, values):
     assert [len(rows) for rows in house.copy()] == [4, 2, 2]
 
 
+def test_values_are_not_run_together(house):
+    house.sql("CREATE TABLE t (a TEXT, b TEXT, m INT, n INT)")
+    rows = [("1:x,", "", 1, 11), ("", "1:x,", 1, 11), ("", None, 1, 11), (None, "", 1, 11), (None, "", 11, 1)]
+    house.sql("INSERT INTO t VALUES %s, %s, %s, %s, %s; INSERT INTO t TABLE t", *rows)
+    assert house.copy(required=())[1] == rows
+
+
 def test_csv_is_split_in_the_same_way(house):
     house.sql("CREATE TABLE t (n INT, s TEXT); INSERT INTO t VALUES (1, ''), (1, NULL), (1, ''), (1, 'NA')")
     assert house.copy(file_format="csv")[1:] == [
@@ -103,3 +113,25 @@ def test_a_column_that_the_table_lacks_is_named(house):
 def test_a_missing_bronze_file_is_named(house):
     with pytest.raises(PipelineError, match=r"no s3://.*/bronze/t\.csv"):
         clean(house.bucket, "bronze/t.csv", "*", "*")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    ("chunks", "chunk"),
+    [
+        pytest.param(300, lambda _: {"n": [1] * 20_000}, id="one row six million times"),
+        pytest.param(150, lambda k: {"s": [f"{k}-{n}".ljust(150) for n in range(20_000)]}, id="text"),
+        pytest.param(300, lambda k: {"b": [Random(k).randbytes(1_000_000)] * 2}, id="long rows"),
+        pytest.param(40, lambda k: {f"c{c}": range(500 * k, 500 * k + 500) for c in range(900)}, id="wide"),
+    ],
+)
+def test_the_search_stays_within_its_memory_when_every_row_is_repeated(tmp_path, chunks, chunk):
+    path, distinct = tmp_path / "bronze", set()
+    with path.open("wb") as sink, files.writer(sink, pa.table(chunk(0)).schema, "parquet") as write:
+        for number in range(chunks):
+            columns = chunk(number % (chunks // 2))
+            distinct.update(map(hash, next(iter(columns.values()))))
+            write(pa.table(columns))
+    file = files.Parquet(path)
+    repeats = duplicates.find(file, range(len(file.schema)), []).mask(0, file.rows)
+    assert (repeats.sum(), repeats[0]) == (file.rows - len(distinct), False)

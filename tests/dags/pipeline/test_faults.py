@@ -2,6 +2,7 @@
 retry gives the right files."""
 
 import ctypes
+import io
 import itertools
 import multiprocessing
 import os
@@ -17,6 +18,8 @@ from types import SimpleNamespace
 
 import boto3
 import botocore.endpoint
+import numpy as np
+import pyarrow as pa
 import pymysql
 import pytest
 
@@ -212,16 +215,22 @@ def mount_small_disk(megabytes):
 @pytest.mark.parametrize("moment", ["at the start", "in the download", "in the search for duplicates"])
 def test_the_scratch_disk_fills(scene, monkeypatch, moment):
     def crowded():
-        mount_small_disk(1 if moment == "at the start" else 20)
+        mount_small_disk(20 if moment == "in the download" else 1)
         download = Bucket.download
         if moment == "in the download":
             rival = Path(tempfile.gettempdir(), "another task")
             Bucket.download = lambda *arguments: rival.write_bytes(bytes(10 << 20)) and download(*arguments)
-        duplicates.MEMORY_BYTES = 48 << 20
-        run_tasks(scene.name, "repeats" if "duplicates" in moment else "new")
+        if "duplicates" not in moment:
+            return run_tasks(scene.name, "new")
+        # A tiny file, whose rows take far more room in a search.
+        numbers, file = pa.table({"n": np.arange(2_000_000) // 2}), io.BytesIO()
+        with files.writer(file, numbers.schema, "parquet") as write:
+            write(numbers)
+        bucket = Bucket(boto3.client("s3"), scene.name)
+        bucket.client.put_object(Bucket=scene.name, Key=BRONZE, Body=file.getvalue())
+        duplicates.MEMORY_BYTES = 64 << 20
+        return clean.clean(bucket, BRONZE, "*", "*")
 
-    if "duplicates" in moment:  # a small file, whose rows take far more room in a search
-        scene.fill("repeats", 16_000, "CONCAT(n DIV 2, REPEAT('x', 4000)) AS s")
     error = Task(crowded).outcome()
     if "PermissionError" in str(error):
         pytest.skip("this system does not let a process mount a disk of its own")
