@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mwaa_lab import tools
 from mwaa_lab.errors import LabError
-from mwaa_lab.settings import CONTEXT_VARIABLE, read_context
+from mwaa_lab.settings import read_context
 
 
 def without_credentials() -> dict[str, str]:
@@ -43,15 +43,9 @@ def synth(project: Path, settings: Mapping[str, object], out: Path, **variables:
         raise LabError(result.stderr.strip())
 
 
-def cli(
-    project: Path, arguments: list[str], settings: Mapping[str, str], log: Path, tick: Callable[[], None]
-) -> bool:
+def cli(project: Path, arguments: list[str], log: Path, tick: Callable[[], None], **variables: str) -> bool:
     """Run the CDK CLI with this process's credentials, calling `tick` meanwhile. True on success."""
-    variables = (
-        os.environ
-        | tools.NO_CDK_TELEMETRY
-        | {"PATH": tools.search_path(), CONTEXT_VARIABLE: json.dumps(settings)}
-    )
+    variables = os.environ | tools.NO_CDK_TELEMETRY | {"PATH": tools.search_path()} | variables
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     with log.open("wb") as output:
         process = subprocess.Popen(

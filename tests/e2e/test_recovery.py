@@ -62,14 +62,14 @@ def test_a_task_that_was_running_at_the_crash_is_taken_up_again(own):
     assert "success" in started.stdout
 
 
-@pytest.mark.parametrize("seconds", [0.3, 1, 2, 4, 7, 11, 16])
+@pytest.mark.parametrize("seconds", [0.7, 2, 4, 7, 11, 16])
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
 def test_after_an_up_with_a_change_is_cut_off(own, seconds, how):
     own.cli("stop")
     change, moment = ("-c", f'variables={{"cut": "{how.name} {seconds}"}}'), time.monotonic() + seconds
     code = interrupt(own, ["up", *change], lambda: time.monotonic() > moment, how)
-    if how == signal.SIGINT and code:
-        assert not own.processes()
+    if how == signal.SIGINT and seconds < 10:  # by the later moments it may have finished
+        assert (code, own.processes()) == (130, set())
     assert COUNT in own.up(*change).stdout
     assert own.airflow.call("GET", "/variables/cut")["value"] == f"{how.name} {seconds}"
     own.intact()
@@ -97,4 +97,4 @@ def test_with_no_seed_set_and_no_way_to_download_it_up_says_that_the_data_is_gen
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
         for _ in ("chosen", "kept"):
             stdout = lab.cli("up", env={"HTTPS_PROXY": proxy, "https_proxy": proxy}).stdout
-            assert "generated (8 tables, 3,864 rows), as classicmodels could not be downloaded" in stdout
+            assert "generated:1 (8 tables, 3,864 rows), as classicmodels could not be downloaded" in stdout

@@ -1,5 +1,6 @@
 """Deploys the project with the CDK CLI, and shows CloudFormation's progress."""
 
+import json
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -11,6 +12,8 @@ from mwaa_lab.cli.target import Target
 from mwaa_lab.client import leftovers, stacks
 from mwaa_lab.client.deployment import Deployment
 from mwaa_lab.errors import LabError
+from mwaa_lab.local import processes
+from mwaa_lab.settings import CONTEXT_VARIABLE
 
 TOOLKIT = "CDKToolkit"
 # Those worth a line of their own, and how long AWS takes over each.
@@ -18,6 +21,7 @@ SLOW = {"AWS::MWAA::Environment": "10 to 40 minutes", "AWS::RDS::DBInstance": "5
 
 
 def bootstrap(target: Target, deployment: Deployment, account: str) -> None:
+    _end_earlier_cdk(target)
     toolkit = deployment.find_stack(TOOLKIT)
     if toolkit and toolkit.get("Outputs"):
         return
@@ -25,7 +29,7 @@ def bootstrap(target: Target, deployment: Deployment, account: str) -> None:
     with console.step("Bootstrap CDK"):
         # Away from cdk.json, it does not stop to run the app.
         arguments = ["bootstrap", f"aws://{account}/{deployment.session.region_name}"]
-        if not cdk.cli(log.parent, arguments, {}, log, lambda: None):
+        if not cdk.cli(log.parent, arguments, log, lambda: None, **processes.marking(_output(target))):
             raise _failure("CDK's bootstrap failed.", None, log)
 
 
@@ -41,16 +45,14 @@ def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) 
             stacks.delete(deployment, reporter(deployment, show))
         before = None
 
-    log, out = (
-        _log(target, "deploy"),
-        target.project.state / ("cdk.aws.out" if target.aws else "local/cdk.out"),
-    )
+    log, out = _log(target, "deploy"), _output(target)
     with console.step(f"Deploy {deployment.name}") as show:
         events = stacks.Events(deployment, reporter(deployment, show))
         arguments = ["deploy", "--all", "--app", "python app.py", "--output", str(out)]
         arguments += ["--require-approval", "never", "--method", "direct"]
+        variables = processes.marking(out) | {CONTEXT_VARIABLE: json.dumps(settings)}
         try:
-            succeeded = cdk.cli(target.project.root, arguments, settings, log, events.poll)
+            succeeded = cdk.cli(target.project.root, arguments, log, events.poll, **variables)
         finally:
             if target.aws:
                 remember_assets(target, deployment, [file.read_text() for file in out.glob("*.assets.json")])
@@ -83,6 +85,17 @@ def remember_assets(target: Target, deployment: Deployment, document: object) ->
         assets=sorted(leftovers.asset_hashes(document) | set(target.remembered.get("assets", []))),
         asset_bucket=leftovers.asset_bucket(deployment, document) or target.remembered.get("asset_bucket"),
     )
+
+
+def _output(target: Target) -> Path:
+    return target.project.state / "cdk.out" if target.aws else target.cloud.folders.root / "cdk.out"
+
+
+def _end_earlier_cdk(target: Target) -> None:
+    """An `up` that was killed leaves the CDK CLI running, and locks that name its process id."""
+    processes.kill(_output(target))
+    for lock in _output(target).glob("*.lock"):
+        lock.unlink()
 
 
 def _log(target: Target, step: str) -> Path:

@@ -83,7 +83,8 @@ def launch(logs: Path) -> None:
     children = {fork(arguments, logs / f"{name}.log"): name for name, arguments in COMPONENTS.items()}
     name = children[os.wait()[0]]
     last_line = (logs / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
-    sys.exit(f"the {name} stopped: {last_line}")
+    print(f"the {name} stopped: {last_line}", flush=True)
+    os._exit(1)  # at once: until it has ended, Airflow is taken to be alive
 
 
 if __name__ == "__main__":
