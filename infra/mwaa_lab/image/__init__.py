@@ -100,7 +100,8 @@ def environment(requirements: Path | None, home: Path | None = None) -> Path:
         )
         tools.run([*uv_install, *wanted], "install requirements.txt on this machine")
 
-    return tools.cached("airflow", "\0".join([pins, constraints, text, referred]), install)
+    lines = [line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+    return tools.cached("airflow", "\0".join([pins, constraints, referred, *lines]), install)
 
 
 def added(venv: Path) -> list[str]:
