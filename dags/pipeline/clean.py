@@ -81,11 +81,15 @@ def _split(bucket: Bucket, bronze: Stored, required: Columns, key: Columns) -> C
                 first += len(rows)
                 if bad.any():
                     reasons = _reasons(nulls, np.flatnonzero(bad), cleaned.rejected)
-                    reject(rows.filter(arrays.to_arrow(bad)).append_column(because, reasons))
-                    rows = rows.filter(arrays.to_arrow(~bad))
+                    reject(_where(rows, bad).append_column(because, reasons))
+                    rows = _where(rows, ~bad)
                 keep(rows)
                 cleaned.valid += len(rows)
         return cleaned
+
+
+def _where(rows: pa.Table, wanted: NDArray[np.bool_]) -> pa.Table:
+    return arrays.compute("filter", rows, arrays.to_arrow(wanted))
 
 
 def _positions(columns: Columns, names: Sequence[str]) -> list[int]:
@@ -102,10 +106,12 @@ def _reasons(nulls: dict[str, NDArray[np.bool_]], rows: NDArray[np.intp], tally:
     flags = np.zeros((len(rows), len(nulls) + 1), bool)  # the spare column keeps the width above zero
     for column, is_null in enumerate(nulls.values()):
         flags[:, column] = is_null[rows]
-    combinations = arrays.to_arrow(flags.view(np.uint8), pa.binary(flags.shape[1])).dictionary_encode()
+    combinations = arrays.compute(
+        "dictionary_encode", arrays.to_arrow(flags.view(np.uint8), pa.binary(flags.shape[1]))
+    )
     texts = []
     for combination in combinations.dictionary.to_pylist():
         columns = list(compress(nulls, combination))
         texts.append(f"NULL in {', '.join(columns)}" if columns else "duplicate")
     tally.update(dict(zip(texts, np.bincount(np.from_dlpack(combinations.indices)).tolist(), strict=True)))
-    return arrays.strings(texts).take(combinations.indices)
+    return arrays.compute("take", arrays.strings(texts), combinations.indices)

@@ -100,6 +100,7 @@ def _parquet_encoder(sink: IOBase, schema: pa.Schema) -> pyarrow.parquet.Parquet
         use_dictionary=[name for name in schema.names if name not in counted],
         dictionary_pagesize_limit=32 << 10,  # soon gives up on a column whose values seldom repeat
         write_batch_size=4096,
+        write_statistics=[field.name for field in schema if field.type not in (pa.string(), pa.binary())],
     )
 
 

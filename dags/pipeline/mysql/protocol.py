@@ -24,6 +24,7 @@ BLOCK_BYTES = 2 << 20
 PADDING = 16
 
 HEADER = struct.Struct("<I")  # three bytes of length, then a sequence number
+LENGTH = struct.Struct("<HB")
 MAX_LENGTH = 0xFFFFFF  # a packet of this length continues in the next one
 ROW, ERROR = 0x00, 0xFF  # first bytes of a packet
 
@@ -70,7 +71,7 @@ class Statement:
         while not finished:
             data, starts, finished = self._fill()
             if starts:
-                yield Block(data, np.array(starts, np.intp) + HEADER.size)
+                yield Block(data, np.fromiter(starts, np.intp, len(starts)) + HEADER.size)
             elif not finished:
                 row = self._packet()  # larger than a block
                 yield Block(row + bytes(PADDING), np.zeros(1, np.intp))
@@ -82,13 +83,17 @@ class Statement:
         size = len(self._unread)
         space[:size] = self._unread
         starts: list[int] = []
-        # This loop is the only work that Python does for each row, hence the local names.
-        start, add, header = 0, starts.append, HEADER.unpack_from
+        start, length_at = 0, LENGTH.unpack_from
         while size < BLOCK_BYTES:
             size += self._receive(space[size:])
-            while (end := start + 4 + (header(data, start)[0] & 0xFFFFFF)) <= size:
-                add(start)
-                start = end
+            # This loop is the only work that Python does for each row. It stops one packet too far.
+            while start <= size:
+                starts.append(start)
+                low, high = length_at(data, start)
+                start += low + 4
+                if high:
+                    start += high << 16
+            start = starts.pop()
             if starts and data[starts[-1] + HEADER.size] != ROW:
                 _raise_if_error(data[starts.pop() + HEADER.size : start])
                 return data, starts, True

@@ -94,7 +94,7 @@ context = {{"dag_run": run, "ti": types.SimpleNamespace(xcom_push=lambda **_: No
 vars(dag.extract).update(table="t", s3_bucket="{house.name}", s3_key="bronze/t.parquet")
 vars(dag.transform).update(s3_bucket="{house.name}", bronze_key=dag.extract.execute(context))
 dag.transform.execute(context)
-assert "pandas" not in sys.modules
+assert not {{"pandas", "pyarrow.compute"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=FOLDER, check=True)
     assert house.rows("silver/t.parquet") == [(1, b"a")]

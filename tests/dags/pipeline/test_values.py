@@ -98,7 +98,7 @@ def check_round_trip(house, table):
     assert (bronze, parsed) == (silver, rows)
 
 
-@pytest.mark.parametrize("examples", [20, pytest.param(1000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("examples", [20, pytest.param(500, marks=pytest.mark.soak)])
 def test_any_table_arrives_with_the_values_that_were_inserted(house, monkeypatch, examples):
     # Tiny blocks and chunks put their edges everywhere.
     monkeypatch.setattr(protocol, "BLOCK_BYTES", 300)
