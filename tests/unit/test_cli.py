@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from mwaa_lab.cli import COMMANDS
+from mwaa_lab.cli.target import Target
 from tests.support import web
 from tests.support.lab import Lab
 
@@ -73,6 +74,20 @@ def test_a_bad_setting_starts_nothing_and_is_not_remembered(project):
     assert "mw1.micro" in only_line(result)
     assert not (project.root / ".mwaa-lab" / "local.json").exists()
     assert not project.processes()
+
+
+def test_an_empty_value_overrides_cdk_json_as_it_does_for_cdk(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    Target().remember(settings={"ttl_hours": "8", "seed": "generated"})
+    assert Target(context=["ttl_hours="]).overrides == {"ttl_hours": "", "seed": "generated"}
+    assert Target(aws=True).overrides == {}
+
+
+def test_a_forgotten_setting_no_longer_applies(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    Target().remember(settings={"seed": "gone.sql", "file_format": "xml"})
+    assert "file_format" in only_line(project.cli("up", "--forget", "seed", check=False))
+    assert "Remembered are: file_format, seed" in project.cli("up", "--forget", "sed", check=False).stderr
 
 
 @pytest.mark.parametrize(

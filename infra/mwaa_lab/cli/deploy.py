@@ -20,21 +20,10 @@ TOOLKIT = "CDKToolkit"
 SLOW = {"AWS::MWAA::Environment": "10 to 40 minutes", "AWS::RDS::DBInstance": "5 to 15 minutes"}
 
 
-def bootstrap(target: Target, deployment: Deployment, account: str) -> None:
-    _end_earlier_cdk(target)
-    toolkit = deployment.find_stack(TOOLKIT)
-    if toolkit and toolkit.get("Outputs"):
-        return
-    log = _log(target, "bootstrap")
-    with console.step("Bootstrap CDK"):
-        # Away from cdk.json, it does not stop to run the app.
-        arguments = ["bootstrap", f"aws://{account}/{deployment.session.region_name}"]
-        if not cdk.cli(log.parent, arguments, log, lambda: None, **processes.marking(_output(target))):
-            raise _failure("CDK's bootstrap failed.", None, log)
-
-
 def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) -> datetime | None:
     """When the stack was updated, or None if it is new or needed no change."""
+    _end_earlier_cdk(target)
+    _bootstrap(target, deployment)
     before = deployment.find_stack()
     if before and before["StackStatus"].endswith("_IN_PROGRESS"):
         with console.step("Wait for the deploy that is under way") as show:
@@ -52,11 +41,11 @@ def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) 
         arguments += ["--require-approval", "never", "--method", "direct"]
         variables = processes.marking(out) | {CONTEXT_VARIABLE: json.dumps(settings)}
         try:
-            succeeded = cdk.cli(target.project.root, arguments, log, events.poll, **variables)
+            succeeded = cdk.cli(target.project.root, arguments, log, events.glance, **variables)
         finally:
             if target.aws:
                 remember_assets(target, deployment, [file.read_text() for file in out.glob("*.assets.json")])
-        events.poll(now=True)
+        events.poll()
         if not succeeded:
             raise _failure("The deploy failed.", events.cause(), log)
     return events.seen[0]["Timestamp"] if before and events.seen else None
@@ -85,6 +74,18 @@ def remember_assets(target: Target, deployment: Deployment, document: object) ->
         assets=sorted(leftovers.asset_hashes(document) | set(target.remembered.get("assets", []))),
         asset_bucket=leftovers.asset_bucket(deployment, document) or target.remembered.get("asset_bucket"),
     )
+
+
+def _bootstrap(target: Target, deployment: Deployment) -> None:
+    toolkit = deployment.find_stack(TOOLKIT)
+    if toolkit and toolkit.get("Outputs"):
+        return
+    log = _log(target, "bootstrap")
+    with console.step("Bootstrap CDK"):
+        # Away from cdk.json, it does not stop to run the app.
+        arguments = ["bootstrap", f"aws://{deployment.identity['Account']}/{deployment.session.region_name}"]
+        if not cdk.cli(log.parent, arguments, log, lambda: None, **processes.marking(_output(target))):
+            raise _failure("CDK's bootstrap failed.", None, log)
 
 
 def _output(target: Target) -> Path:

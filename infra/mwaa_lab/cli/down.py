@@ -88,8 +88,9 @@ def _down_on_aws(target: Target, yes: bool) -> None:
     deployment = target.deployment()
     if deployment.find_stack():
         deploy.remember_assets(target, deployment, leftovers.template(deployment))
-    account = deployment.client("sts").get_caller_identity()["Account"]
-    left = _delete(deployment, f"account {account}, {deployment.session.region_name}", yes)
+    left = _delete(
+        deployment, f"account {deployment.identity['Account']}, {deployment.session.region_name}", yes
+    )
     left += leftovers.find(
         deployment, target.remembered.get("asset_bucket"), set(target.remembered.get("assets", []))
     )
@@ -119,7 +120,8 @@ def _delete(deployment: "Deployment", place: str, yes: bool) -> list["Leftover"]
     kept = leftovers.kept(deployment)
     console.err.print(f"This deletes {deployment.name} in {place}: Airflow with its history and logs,")
     console.err.print("the MySQL database, the network, and the buckets with everything in them.")
-    console.err.print(f"It keeps {' and '.join(item.description for item in kept) or 'nothing'}.")
+    survivors = " and ".join(item.description for item in kept)
+    console.err.print(f"But it keeps {survivors}." if kept else "It keeps nothing.")
     if not console.confirm("Delete?", yes=yes):
         raise typer.Exit(1)
     with console.step(f"Delete {deployment.name}") as show:

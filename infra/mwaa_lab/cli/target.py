@@ -62,10 +62,8 @@ class Target:
 
     @property
     def overrides(self) -> dict[str, str]:
-        """What `up` was given, now or before. An empty value forgets a setting."""
-        return {
-            key: value for key, value in (self.remembered.get("settings", {}) | self.given).items() if value
-        }
+        """What `up` was given, now or before."""
+        return dict(self.remembered.get("settings", {})) | self.given
 
     @property
     def name(self) -> str:

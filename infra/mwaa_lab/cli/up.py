@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,10 +15,16 @@ if TYPE_CHECKING:
 
 
 @targeted
-def up(target: Target, yes: Yes = False) -> None:
+def up(
+    target: Target,
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Drop a remembered setting.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
     """Deploy the project, wait for the lab's DAGs to run, and print their counts.
 
-    Settings given with -c are remembered for this target. An empty value forgets one.
+    Settings given with -c are remembered for this target.
 
     Example: mwaa-lab up -c file_format=csv
     """
@@ -26,6 +32,12 @@ def up(target: Target, yes: Yes = False) -> None:
     from mwaa_lab.settings import load
 
     with target.alone():
+        remembered = target.remembered.get("settings", {})
+        for key in forget or []:
+            if remembered.pop(key, None) is None:
+                raise LabError(
+                    f"{key} is not remembered. Remembered are: {', '.join(sorted(remembered)) or 'none'}."
+                )
         settings = load(target.project.root, target.overrides)
         if earlier := {key: value for key, value in target.overrides.items() if key not in target.given}:
             console.err.print(
@@ -53,11 +65,9 @@ def _up_locally(target: Target, settings: "Settings") -> None:
                 cloud.start()
 
         from mwaa_lab.cli import deploy
-        from mwaa_lab.local.cloud import ACCOUNT
 
         deployment = target.deployment(settings.name)
         chosen = _choose_seed(target, deployment, settings)
-        deploy.bootstrap(target, deployment, ACCOUNT)
         changed_at = deploy.deploy(
             target, deployment, chosen | target.overrides | cloud.settings(settings.name)
         )
@@ -115,7 +125,7 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
     console.insist_on_a_terminal(yes=yes)
     deployment = target.deployment(settings.name)
     exists = deployment.find_stack() is not None  # fails at once without a region or credentials
-    identity, region = deployment.client("sts").get_caller_identity(), deployment.session.region_name
+    identity, region = deployment.identity, deployment.session.region_name
     check.run_checks(target.project.root, target.overrides)
 
     console.err.print(
@@ -134,7 +144,6 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
     target.remember(name=settings.name, settings=target.overrides, profile=target.profile, region=region)
     with console.step("Install the CDK CLI", unless_instant=True):
         tools.cdk_cli()
-    deploy.bootstrap(target, deployment, identity["Account"])
     try:
         changed_at = deploy.deploy(target, deployment, target.overrides)
     except KeyboardInterrupt:

@@ -41,6 +41,10 @@ class Deployment:
             raise
 
     @cached_property
+    def identity(self) -> dict[str, str]:
+        return dict(self.client("sts").get_caller_identity())
+
+    @cached_property
     def stack(self) -> dict[str, Any]:
         if stack := self.find_stack():
             return stack

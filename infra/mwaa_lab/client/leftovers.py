@@ -49,8 +49,7 @@ def kept(deployment: Deployment) -> list[Leftover]:
 
 def asset_bucket(deployment: Deployment, document: object) -> str | None:
     if prefix := ASSET_BUCKET.search(json.dumps(document, default=str)):
-        account = deployment.client("sts").get_caller_identity()["Account"]
-        return f"{prefix[0]}{account}-{deployment.session.region_name}"
+        return f"{prefix[0]}{deployment.identity['Account']}-{deployment.session.region_name}"
     return None
 
 

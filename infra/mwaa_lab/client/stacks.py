@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
 
 from mwaa_lab.client.deployment import Deployment
 from mwaa_lab.errors import LabError
@@ -23,9 +26,13 @@ class Events:
             self._stack_id = stack["StackId"]
             self._newest = next(self._pages())["EventId"]
 
-    def poll(self, *, now: bool = False) -> None:
-        if not now and time.monotonic() < self._polled + 2 * self._deployment.poll_seconds:
-            return
+    def glance(self) -> None:
+        """Poll, but not too often. A failure to show progress is no reason to give up a deploy."""
+        if time.monotonic() > self._polled + 2 * self._deployment.poll_seconds:
+            with suppress(BotoCoreError, ClientError):
+                self.poll()
+
+    def poll(self) -> None:
         self._polled = time.monotonic()
         # A stack that failed to be created is replaced by one with another id.
         if stack := self._deployment.find_stack():
@@ -46,7 +53,7 @@ class Events:
         """The stack's status once nothing is in progress, or None if there is no stack."""
         while True:
             stack = self._deployment.find_stack()
-            self.poll(now=True)
+            self.poll()
             # A stack under review has only a change set, and stays so until the next deploy.
             status = stack["StackStatus"] if stack else None
             if not status or status == "REVIEW_IN_PROGRESS" or not status.endswith("_IN_PROGRESS"):
