@@ -50,6 +50,7 @@ class MySqlServer:
             f"--init-file={init_file}",
             *("--bind-address=127.0.0.1", f"--port={self.port}", "--socket=", "--mysqlx=OFF"),
             *(f"--ssl-ca={self.ca}", f"--ssl-cert={certificate}", f"--ssl-key={certificate}"),
+            "--innodb-flush-method=fsync",  # the default bypasses the system's file cache
             *("--performance-schema=OFF", "--binlog-expire-logs-seconds=600", "--max-binlog-size=128M"),
             *(f"--{name}={value}" for name, value in {**RDS_DEFAULTS, **parameters}.items()),
         )
