@@ -95,6 +95,7 @@ def _parquet_encoder(sink: IOBase, schema: pa.Schema) -> pyarrow.parquet.Parquet
     return pyarrow.parquet.ParquetWriter(
         sink,
         schema,
+        compression="zstd",  # slower than Snappy, but a quarter less to send and to fetch
         store_decimal_as_integer=True,
         column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
         use_dictionary=[name for name in schema.names if name not in counted],

@@ -160,9 +160,18 @@ def test_mysql_is_killed_in_mid_extract(scene, monkeypatch, victim, cause):
     scene.retry()
 
 
-@pytest.mark.parametrize(("zone", "state"), [("bronze", "old old old"), ("silver", "new old old")])
-def test_a_task_is_killed_in_mid_upload(scene, gateway, zone, state):
-    gateway.fault = lambda _, path: task.process.kill() if zone in path and "partNumber=1" in path else None
+@pytest.mark.parametrize(
+    ("zone", "moment", "state"),
+    [("bronze", "partNumber=2", "old old old"), ("silver", "POST", "new old new")],
+)
+def test_a_task_is_killed_in_mid_upload(scene, gateway, zone, moment, state):
+    def kill(method, path):
+        if zone in path and "uploadId" in path and moment in f"{method} {path}":
+            task.process.kill()
+            return "drop"
+        return None
+
+    gateway.fault = kill
     task = scene.start(gateway.url)
     assert task.outcome() == "killed"
     assert scene.state() == state.split()

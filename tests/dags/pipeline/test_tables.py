@@ -85,6 +85,12 @@ def test_a_new_index_does_not_change_the_file(house, name):
     assert house.body(house.extract(name)) == before
 
 
+@pytest.mark.parametrize("query", ["TABLE t", "SELECT DISTINCT n FROM t", "SELECT n FROM t GROUP BY n"])
+def test_a_query_keeps_the_order_that_it_asks_for(house, query):
+    house.sql("CREATE TABLE t (n INT); INSERT INTO t VALUES (2), (1), (3)")
+    assert house.rows(house.extract(source=Query(f"{query} ORDER BY n DESC"))) == [(3,), (2,), (1,)]
+
+
 def test_an_extract_is_one_snapshot_while_the_table_is_written_to(house, monkeypatch):
     # Far more than the socket holds, so the server is still reading the table when the write commits.
     house.fill("t", 30_000, "n, 0 AS version, REPEAT('x', 1000) AS padding")
