@@ -22,7 +22,7 @@ from mwaa_lab.local import processes
 from mwaa_lab.local.ports import free_port
 from tests.support.lab import REPOSITORY, Lab, eventually
 
-REPEATS, SLOW_REPEATS = 5, 3
+REPEATS = 3
 ONE_TASK_DAG = """
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
@@ -103,7 +103,7 @@ def bare_airflow(home: Path) -> dict[str, float]:
 
 
 def yardsticks(folder: Path) -> dict[str, float]:
-    rounds = [bare_airflow(folder / f"airflow-{number}") for number in range(1 + SLOW_REPEATS)][1:]
+    rounds = [bare_airflow(folder / f"airflow-{number}") for number in range(1 + REPEATS)][1:]
     times = {name: statistics.median(found[name] for found in rounds) for name in rounds[0]}
     times[BOTO3] = median(partial(quietly, [sys.executable, "-c", "import boto3"], folder))
     for name, options in ((BUCKET, ""), (BARE_BUCKET, "builtin_cloud_formation_validation=False")):
@@ -171,9 +171,7 @@ def commands(lab: Lab) -> dict[str, float]:
         times[name] = median(partial(lab.cli, *arguments))
     lab.cli("up")  # deploys the DAGs that were saved
     times["up with nothing to do"] = seconds(partial(lab.cli, "up"))
-    restarts = [
-        (seconds(partial(lab.cli, "stop")), seconds(partial(lab.cli, "up"))) for _ in range(SLOW_REPEATS)
-    ]
+    restarts = [(seconds(partial(lab.cli, "stop")), seconds(partial(lab.cli, "up"))) for _ in range(REPEATS)]
     times["stop"], times["up after stop"] = map(statistics.median, zip(*restarts, strict=True))
     times["down"] = seconds(partial(lab.cli, "down", "--yes"))
     return times
@@ -188,6 +186,7 @@ def main() -> None:
                 for name in (f"extra_{number}" for number in range(extra)):
                     (lab.root / "dags" / f"{name}.py").write_text(ONE_TASK_DAG.format(name=name))
                 projects.append(commands(lab))
+                print(f"With {extra} more DAGs: {bases | projects[-1]}", file=sys.stderr)
 
     print(json.dumps({name: round(value, 2) for name, value in bases.items()}))
     print("| Command | Against | Default project | With 200 more DAGs |\n|---|---|---|---|")

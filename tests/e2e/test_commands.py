@@ -58,7 +58,7 @@ def test_a_run_with_no_date_reports_each_task_and_its_logs_are_readable(lab):
     ]
     assert report["tasks"]["transform_orders"]["seconds"] > 0
 
-    logs = lab.cli("logs", "simple_dag", "notification")
+    logs = lab.cli("logs", "simple_dag", "notification", "--follow")
     assert report["run_id"] in logs.stderr
     assert "INFO    Valid records in orders: 71" in logs.stdout
     assert '"event"' not in logs.stdout

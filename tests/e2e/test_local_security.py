@@ -2,6 +2,7 @@
 
 import json
 import stat
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -11,13 +12,10 @@ from botocore.exceptions import ClientError
 
 
 def test_everything_listens_on_loopback_alone(lab):
-    listening = {
-        connection.laddr
-        for process in lab.processes()
-        if process.is_running()
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    }
+    listening = set()
+    for process in lab.processes():
+        with suppress(psutil.NoSuchProcess):  # those that parse DAGs come and go
+            listening |= {c.laddr for c in process.net_connections() if c.status == psutil.CONN_LISTEN}
     assert [address.ip for address in listening] == ["127.0.0.1"] * 3  # the emulator, MySQL, the webserver
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import boto3
+from botocore.config import Config
 
 from mwaa_lab import tools
 from mwaa_lab.client.airflow import AirflowApi
@@ -87,8 +88,12 @@ class Lab:
 
     def client(self, service, **options):
         keys = {name.lower(): self.exports[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
+        keys["region_name"] = self.exports["AWS_REGION"]
         return boto3.client(
-            service, endpoint_url=self.exports["AWS_ENDPOINT_URL"], config=CONFIG, **keys | options
+            service,
+            endpoint_url=self.exports["AWS_ENDPOINT_URL"],
+            config=CONFIG.merge(Config(inject_host_prefix=False)),
+            **keys | options,
         )
 
     def mysql(self):

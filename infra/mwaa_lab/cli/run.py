@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from mwaa_lab.client.deployment import Deployment
     from mwaa_lab.client.runs import Run, Task
 
+LONGEST_PAUSE_SECONDS = 4
+
 
 @targeted
 def run(
@@ -101,9 +103,16 @@ def _watch(deployment: "Deployment", started: "Run") -> tuple[str, list["Task"]]
     from mwaa_lab.client.runs import FINISHED
 
     shown: dict[str, str] = {}
+    pause = 0.0
     with Live(console=console.err, auto_refresh=False) as live:
         while True:
             state, tasks = started.state(), started.tasks()
+            # Each look takes processor time from the tasks, so a long one is looked at ever less often.
+            steady = all(shown.get(task.name) == task.state for task in tasks)
+            working = any(task.state == "running" for task in tasks)
+            pause = (
+                min(2 * pause, LONGEST_PAUSE_SECONDS) if steady and working else deployment.poll_seconds * 2
+            )
             table = Table.grid(padding=(0, 2))
             for task in tasks:
                 ended = task.state in FINISHED and task.seconds
@@ -116,4 +125,4 @@ def _watch(deployment: "Deployment", started: "Run") -> tuple[str, list["Task"]]
                 live.update(table, refresh=True)
             if state in FINISHED:
                 return state, tasks
-            time.sleep(2 * deployment.poll_seconds)
+            time.sleep(pause)

@@ -36,9 +36,9 @@ async def run(folders: Folders) -> None:
         # A thread may be waiting for a custom resource, and a polite exit would wait with it.
         os._exit(0)
 
-    def served(method: str, path: str) -> None:
-        checkpoints.note_request(method)
-        mwaa.note_request(method, path)
+    def served(request: gate.Request) -> None:
+        checkpoints.note_request(request)
+        mwaa.note_request(request)
 
     config = Config()
     config.bind = [f"127.0.0.1:{access['port']}"]

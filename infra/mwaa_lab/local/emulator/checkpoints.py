@@ -11,6 +11,8 @@ from ministack import app as ministack
 from ministack.core import persistence
 from ministack.services import cloudformation, cloudwatch_logs
 
+from mwaa_lab.local.emulator.gate import Request
+
 SAVE_SECONDS, LOG_SAVE_SECONDS = 3, 60
 # Airflow's components log for as long as they run, and the emulator holds every line in memory.
 EVENTS_PER_STREAM = 10_000
@@ -28,8 +30,10 @@ class Checkpoints:
             if stack["StackStatus"] == "DELETE_IN_PROGRESS":
                 stack["StackStatus"] = "DELETE_FAILED"
 
-    def note_request(self, method: str) -> None:
-        self._changed |= method not in ("GET", "HEAD")
+    def note_request(self, request: Request) -> None:
+        """A save holds up every other request, so the steady traffic of tasks must not ask for one."""
+        of_an_object = request.service == "s3" and "/" in request.path.strip("/")
+        self._changed |= request.writes and not of_an_object and request.service not in ("airflow", "logs")
 
     def save_if_a_stack_settled(self) -> None:
         """So that nobody is told of a finished deploy that a crash could still undo."""

@@ -4,8 +4,10 @@ The emulator runs code, and by itself takes an unsigned request, or the key "tes
 """
 
 import json
+import re
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -23,6 +25,15 @@ CONTROLS = ("/_ministack", "/_localstack")
 REFUSAL = {"__type": "InvalidClientTokenId", "message": "Local mode needs its own keys: see `mwaa-lab env`."}
 
 
+@dataclass(frozen=True)
+class Request:
+    """One that has been served."""
+
+    service: str
+    path: str
+    writes: bool
+
+
 class Gate:
     """An ASGI application in front of the emulator's."""
 
@@ -33,7 +44,7 @@ class Gate:
         *,
         problems: Callable[[], list[str]],
         before: Callable[[], None],
-        after: Callable[[str, str], None],
+        after: Callable[[Request], None],
     ) -> None:
         self._bearer = f"Bearer {secret}".encode()
         self._problems, self._before, self._after = problems, before, after
@@ -60,7 +71,7 @@ class Gate:
             await ministack.app(
                 scope | {"headers": [*scope["headers"], (b"x-forwarded-proto", b"https")]}, receive, send
             )
-            self._after(scope["method"], scope["path"])
+            self._after(_request(scope))
         else:
             await _reply(send, 403, REFUSAL)
 
@@ -71,6 +82,15 @@ def _admitted(scope: Any, authorization: bytes) -> bool:
     query = parse_qs(scope["query_string"].decode("latin-1"))
     key = extract_access_key_id({"authorization": authorization.decode("latin-1")}, query)
     return key in sts._sessions or key in iam._access_keys
+
+
+def _request(scope: Any) -> Request:
+    headers = dict(scope["headers"])
+    signed_for = re.search(rb"/(\w+)/aws4_request", headers.get(b"authorization", b""))
+    reads = scope["method"] in ("GET", "HEAD") or re.search(
+        rb"\.(Get|Describe|List)", headers.get(b"x-amz-target", b"")
+    )
+    return Request(signed_for[1].decode() if signed_for else "", scope["path"], writes=not reads)
 
 
 async def _reply(send: Any, status: int, body: object) -> None:

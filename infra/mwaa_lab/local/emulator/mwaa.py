@@ -12,6 +12,7 @@ from ministack.services import mwaa, s3, sts
 from mwaa_lab.local.airflow.environment import AirflowEnvironment
 from mwaa_lab.local.cloud import ACCOUNT, REGION, client_variables
 from mwaa_lab.local.emulator import resources
+from mwaa_lab.local.emulator.gate import Request
 from mwaa_lab.local.emulator.resources import Created, Properties
 from mwaa_lab.local.folders import Folders
 from mwaa_lab.local.ports import free_port
@@ -48,10 +49,10 @@ class Mwaa:
             if mwaa._environments[name]["Status"] in ("AVAILABLE", "UNAVAILABLE") and not airflow.alive
         ]
 
-    def note_request(self, method: str, path: str) -> None:
+    def note_request(self, request: Request) -> None:
         """MWAA looks at the bucket every 30 seconds. Here a change is picked up at once."""
         for airflow in list(self.environments.values()):
-            if method not in ("GET", "HEAD") and path.startswith(f"/{airflow.dags.bucket}"):
+            if request.writes and request.path.startswith(f"/{airflow.dags.bucket}"):
                 airflow.dags.wake()
 
     def stop(self) -> None:
