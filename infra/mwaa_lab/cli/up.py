@@ -1,7 +1,6 @@
 """`up`: deploy, and see the lab's DAGs run."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -65,6 +64,7 @@ def _up_locally(target: Target, settings: "Settings") -> None:
                 cloud.start()
 
         from mwaa_lab.cli import deploy
+        from mwaa_lab.cli.report import report
 
         deployment = target.deployment(settings.name)
         chosen = _choose_seed(target, deployment, settings)
@@ -72,7 +72,7 @@ def _up_locally(target: Target, settings: "Settings") -> None:
             target, deployment, chosen | target.overrides | cloud.settings(settings.name)
         )
         try:
-            _report(target, deployment, changed_at, fell_back=bool(chosen))
+            report(target, deployment, changed_at, fell_back=bool(chosen))
         except LabError as error:
             components, tasks = cloud.folders.logs, cloud.folders.airflow_home(settings.name) / "logs"
             raise LabError(f"{error}\nLogs: {components}\nTask logs: {tasks}") from error
@@ -121,6 +121,7 @@ def _choose_seed(target: Target, deployment: "Deployment", settings: "Settings")
 def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
     from mwaa_lab import costs, tools
     from mwaa_lab.cli import check, console, deploy
+    from mwaa_lab.cli.report import report
 
     console.insist_on_a_terminal(yes=yes)
     deployment = target.deployment(settings.name)
@@ -152,39 +153,4 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
     if settings.web_access == "private":
         console.warn("The webserver is private. From inside the VPC, `status --aws` shows the runs.")
         return
-    _report(target, deployment, changed_at, fell_back=False)
-
-
-def _report(
-    target: Target, deployment: "Deployment", changed_at: datetime | None, *, fell_back: bool
-) -> None:
-    from mwaa_lab.cli import console
-    from mwaa_lab.client import first_runs, logs
-    from mwaa_lab.client.airflow import web_address
-    from mwaa_lab.client.dag_folder import DagFolder
-
-    with console.step("Wait for Airflow", unless_instant=True):
-        first_runs.wait_for_airflow(deployment)
-    with console.step("Read the DAGs"):
-        dag_ids = first_runs.lab_dags(deployment, DagFolder(deployment, target.project.root / "dags"))
-    counts: dict[str, int] = {}
-    for run in [first_runs.begin(deployment, dag_id, changed_at) for dag_id in dag_ids]:
-        with console.step(f"Run {run.dag_id}") as show:
-            counts |= first_runs.finish(deployment, run, show)
-
-    if failure := logs.failed_install(deployment):
-        raise LabError(f"requirements.txt failed to install:\n{failure}")
-    for file, error in deployment.airflow.import_errors().items():
-        console.warn(f"dags/{file} does not import: {error['stack_trace'].strip().splitlines()[-1]}")
-
-    source = deployment.outputs["SeedData"] + (
-        ", as classicmodels could not be downloaded" if fell_back else ""
-    )
-    console.out.print()
-    if counts:
-        console.out.print(
-            f"Valid records  {', '.join(f'{table} {count}' for table, count in counts.items())}"
-        )
-    console.out.print(f"Source data    {source}")
-    console.out.print(f"Airflow UI     {web_address(deployment.environment()['WebserverUrl'])}")
-    console.out.print(f"Log in with    mwaa-lab open{deployment.flag}")
+    report(target, deployment, changed_at, fell_back=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from mwaa_lab.client import logs
+from mwaa_lab.client import logs, stacks
 from mwaa_lab.client.airflow import PAGE, AirflowApi, AirflowError, web_address
 from mwaa_lab.client.dag_folder import DagFolder
 from mwaa_lab.client.deployment import Deployment
@@ -20,8 +20,7 @@ def describe(deployment: Deployment, dags: Path) -> dict[str, Any]:
     """`problems` holds a sentence for each thing that needs attention."""
     stack = deployment.stack
     report: dict[str, Any] = {"name": deployment.name, "stack": stack["StackStatus"], "problems": []}
-    if "FAILED" in stack["StackStatus"] or stack["StackStatus"] == "ROLLBACK_COMPLETE":
-        report["problems"].append(f"The last deploy did not succeed. Run: mwaa-lab up{deployment.flag}")
+    report["problems"] += stacks.problems(deployment)
     if not stack.get("Outputs") or stack["StackStatus"].startswith("DELETE"):
         return report
 

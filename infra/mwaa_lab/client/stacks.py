@@ -83,3 +83,11 @@ def delete(deployment: Deployment, report: Callable[[Event], None]) -> None:
         raise LabError(
             f"The stack was not deleted. {events.cause()}\nRun `mwaa-lab down{deployment.flag}` again."
         )
+
+
+def problems(deployment: Deployment) -> list[str]:
+    """What `status` has to say about the state that the stack is in."""
+    status = deployment.stack["StackStatus"]
+    if "FAILED" in status or status == "ROLLBACK_COMPLETE":
+        return [f"The last deploy did not succeed. Run: mwaa-lab up{deployment.flag}"]
+    return []

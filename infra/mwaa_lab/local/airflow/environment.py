@@ -14,10 +14,9 @@ from typing import Any
 
 import boto3
 
-from mwaa_lab import image
 from mwaa_lab.errors import LabError
 from mwaa_lab.local import processes
-from mwaa_lab.local.airflow import configuration
+from mwaa_lab.local.airflow import configuration, packages
 from mwaa_lab.local.airflow.dag_mirror import DagMirror
 from mwaa_lab.local.airflow.log_shipper import LogShipper
 from mwaa_lab.local.airflow.webserver import Webserver
@@ -57,7 +56,8 @@ class AirflowEnvironment:
         self._shipper.start(self._stopping)
         self.dags.start(self._stopping)
         self._unpack_plugins()
-        python = self._install_requirements() / "bin" / "python"
+        requirements, log = self._download("Requirements") or b"", self.logs / "requirements_install.log"
+        python = packages.install(requirements, self._home, log) / "bin" / "python"
 
         base = {name: value for name, value in os.environ.items() if name.upper() in INHERITED} | {
             "HOME": str(self._home),
@@ -74,14 +74,14 @@ class AirflowEnvironment:
             "PYTHONPATH": str(GUEST),
         }
         variables = self._run_startup_script(base | fixed) | fixed
-        with (self.logs / "launcher.log").open("wb") as log:
+        with (self.logs / "launcher.log").open("wb") as output:
             self._process = subprocess.Popen(
                 [python, "-m", "mwaa_launcher", self.logs],
                 cwd=self._home,
                 env=variables,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=output,
+                stderr=output,
                 start_new_session=True,
             )
         self._wait_until_healthy()
@@ -111,19 +111,6 @@ class AirflowEnvironment:
         shutil.rmtree(self._home / "plugins", ignore_errors=True)
         if archive := self._download("Plugins"):
             zipfile.ZipFile(io.BytesIO(archive)).extractall(self._home / "plugins")
-
-    def _install_requirements(self) -> Path:
-        """As on MWAA, a failure is only logged, and Airflow starts without the packages."""
-        requirements = self._home / "requirements.txt"
-        requirements.write_bytes(self._download("Requirements") or b"")
-        log = self.logs / "requirements_install.log"
-        try:
-            environment = image.environment(requirements, self._home)
-        except LabError as error:
-            log.write_text(f"{error}\nERROR: pip installation exited with a non-zero error code.\n")
-            return image.environment(None)
-        log.write_text(f"Successfully installed {' '.join(image.added(environment))}\n")
-        return environment
 
     def _run_startup_script(self, variables: dict[str, str]) -> dict[str, str]:
         """The variables, with those that the script exports."""
