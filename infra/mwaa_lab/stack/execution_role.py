@@ -9,6 +9,7 @@ from constructs import Construct
 
 from mwaa_lab.stack import nag
 
+BACKEND = "airflow.providers.amazon.aws.secrets.secrets_manager.SecretsManagerBackend"
 SECRET_KINDS = ("connections", "variables")
 
 
@@ -17,6 +18,10 @@ def arn(service: str, resource: str, account: str = cdk.Aws.ACCOUNT_ID) -> str:
 
 
 def secrets_backend_options(name: str) -> dict[str, str]:
+    """For what runs DAG code: tasks, the DAG processor, triggers and callbacks.
+
+    Under [secrets], the API server would ask Secrets Manager too, which a private one may not reach.
+    """
     arguments = {
         **{f"{kind}_prefix": f"{name}/{kind}" for kind in SECRET_KINDS},
         "config_prefix": None,
@@ -24,8 +29,8 @@ def secrets_backend_options(name: str) -> dict[str, str]:
         "connections_lookup_pattern": "^(?!aws_default$)",
     }
     return {
-        "secrets.backend": "airflow.providers.amazon.aws.secrets.secrets_manager.SecretsManagerBackend",
-        "secrets.backend_kwargs": json.dumps(arguments),
+        "workers.secrets_backend": BACKEND,
+        "workers.secrets_backend_kwargs": json.dumps(arguments),
     }
 
 
@@ -51,6 +56,7 @@ def execution_role(scope: Construct, *, name: str, dag_bucket: s3.IBucket) -> ia
             "logs:CreateLogGroup",
             "logs:CreateLogStream",
             "logs:PutLogEvents",
+            "logs:DescribeLogStreams",  # The UI finds a deferred task's trigger log with it.
             "logs:GetLogEvents",
             "logs:GetLogRecord",
             "logs:GetLogGroupFields",
