@@ -11,6 +11,11 @@ AIRFLOW_HOME = "/usr/local/airflow"
 EnvironmentClass = Literal["mw1.micro", "mw1.small", "mw1.medium", "mw1.large", "mw1.xlarge", "mw1.2xlarge"]
 WebAccess = Literal["public", "private"]
 
+# In these states an environment can be neither updated nor deleted.
+BUSY = ("CREATING", "CREATING_SNAPSHOT", "UPDATING", "ROLLING_BACK", "MAINTENANCE", "DELETING")
+# What the lab needs and a region lacks. A test compares this with cfn-lint's schemas.
+LACKING = {"ap-east-2": "MWAA", "ap-southeast-6": "MWAA", "ca-west-1": "db.t4g.micro databases"}
+
 MAX_WORKERS = 25
 # The longest name for which "/connections/<name>" fits InvokeRestApi's 64-character path.
 MAX_ENTRY_NAME = 51

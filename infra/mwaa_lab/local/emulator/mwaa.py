@@ -11,13 +11,15 @@ from ministack.services import mwaa, s3, sts
 
 from mwaa_lab.local.airflow.environment import AirflowEnvironment
 from mwaa_lab.local.cloud import ACCOUNT, REGION, client_variables
-from mwaa_lab.local.emulator import resources
+from mwaa_lab.local.emulator import busy, resources
+from mwaa_lab.local.emulator.busy import KIND
 from mwaa_lab.local.emulator.gate import Request
 from mwaa_lab.local.emulator.resources import Created, Properties
 from mwaa_lab.local.folders import Folders
 from mwaa_lab.local.ports import free_port
+from mwaa_lab.mwaa import BUSY
 
-KIND = "AWS::MWAA::Environment"
+RESUME_SECONDS = 900
 
 
 class Mwaa:
@@ -27,6 +29,7 @@ class Mwaa:
         self._resuming: dict[str, threading.Thread] = {}
         resources.HANDLERS[KIND] = {"create": self._create, "update": self._update, "delete": self._delete}
         resources.run_off_the_event_loop(KIND)
+        busy.install()
         # It would look for a container to start for each environment.
         mwaa.load_persisted_state = lambda saved: mwaa._environments.update(saved["environments"])
 
@@ -35,6 +38,7 @@ class Mwaa:
             try:
                 self._start(record)
             except Exception:
+                record["Status"] = "UNAVAILABLE"
                 logging.exception("Airflow did not come back")
 
         for name, record in mwaa._environments.items():
@@ -75,6 +79,7 @@ class Mwaa:
         try:
             return self._start(record)
         except Exception:
+            record["Status"] = "CREATE_FAILED"
             self._delete(name, properties)  # a rollback skips the resource that failed
             raise
 
@@ -123,8 +128,14 @@ class Mwaa:
         return name, {"Arn": record["Arn"], "WebserverUrl": record["WebserverUrl"]}
 
     def _stop(self, name: str) -> None:
+        """Begins an update or a deletion, neither of which MWAA allows while it is busy."""
         if resuming := self._resuming.pop(name, None):
-            resuming.join()
+            resuming.join(RESUME_SECONDS)
+        if (status := mwaa._environments.get(name, {}).get("Status")) in BUSY:
+            raise ValueError(
+                f"Environments with {status} status must complete previous operation "
+                "before initiating a new operation."
+            )
         if airflow := self.environments.pop(name, None):
             airflow.stop()
 

@@ -1,9 +1,11 @@
 """CloudFormation resource types that the emulator lacks, or treats differently from AWS."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 
+from ministack.core import iam_actions
 from ministack.services import ec2, secretsmanager
 from ministack.services.cloudformation import provisioners, stacks
 
@@ -28,6 +30,7 @@ def install() -> None:
     }
     _refer_to_secrets_by_arn()
     _give_vpcs_their_range()
+    _authorize_budgets_as_aws_does()
 
 
 def run_off_the_event_loop(kind: str) -> None:
@@ -52,6 +55,24 @@ def _allocate_address(*_: object) -> Created:
 def _create_nat_gateway(_: str, properties: Properties, __: str) -> Created:
     request = {"SubnetId": properties["SubnetId"], "AllocationId": properties["AllocationId"]}
     return _field(ec2._create_nat_gateway(request), "natGatewayId"), {}
+
+
+def _authorize_budgets_as_aws_does() -> None:
+    """One action, on the budget's ARN, covers creating and deleting it. The emulator wants one for each."""
+    action, resource = iam_actions.extract_iam_action, iam_actions.extract_resource_arn
+
+    def action_of(*request: Any) -> Any:
+        found = action(*request)
+        return "budgets:ModifyBudget" if found in ("budgets:CreateBudget", "budgets:DeleteBudget") else found
+
+    def resource_of(service: str, method: str, path: str, headers: Any, body: bytes, *rest: Any) -> Any:
+        if service != "budgets":
+            return resource(service, method, path, headers, body, *rest)
+        fields = json.loads(body)
+        name = fields.get("Budget", fields).get("BudgetName", "*")
+        return f"arn:aws:budgets::{fields.get('AccountId')}:budget/{name}"
+
+    iam_actions.extract_iam_action, iam_actions.extract_resource_arn = action_of, resource_of
 
 
 def _give_vpcs_their_range() -> None:
