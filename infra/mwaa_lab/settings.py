@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import re
 import ssl
 from collections.abc import Iterator, Mapping
@@ -327,6 +328,19 @@ def load(project: Path, overrides: Mapping[str, object]) -> Settings:
     if problems:
         raise LabError("\n".join(f"Setting {problem}" for problem in problems))
     return settings
+
+
+def exported_settings() -> dict[str, Any]:
+    """Those that `mwaa-lab env` exports. They rank between cdk.json and `-c`."""
+    try:
+        return {**json.loads(os.environ.get(CONTEXT_VARIABLE) or "{}")}
+    except (ValueError, TypeError):
+        raise LabError(f"{CONTEXT_VARIABLE} must hold a JSON object of settings. Unset it.") from None
+
+
+def check_region(region: str | None) -> None:
+    if lacking := mwaa.LACKING.get(region or ""):
+        raise LabError(f"AWS does not offer {lacking} in {region}. Choose another region.")
 
 
 def read_context(project: Path) -> dict[str, Any]:

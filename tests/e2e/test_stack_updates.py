@@ -20,6 +20,11 @@ def stack(lab):
     return lab.client("cloudformation").describe_stacks(StackName=lab.name)["Stacks"][0]
 
 
+def budgets(lab):
+    found = lab.client("budgets").describe_budgets(AccountId="000000000000").get("Budgets", [])
+    return [budget["BudgetName"] for budget in found]
+
+
 @pytest.fixture
 def made_by_a_user(lab):
     lab.client("secretsmanager").create_secret(
@@ -55,12 +60,14 @@ def test_what_the_settings_declare_comes_and_goes_and_nothing_else_does(lab, mad
         output["OutputValue"] for output in stack(lab)["Outputs"] if output["OutputKey"] == "ExpiresAt"
     ]
     assert timedelta(hours=7) < datetime.fromisoformat(expires) - datetime.now(UTC) < timedelta(hours=8)
-    assert len(schedules.list_schedules()["Schedules"]) == 1
+    (schedule,) = [schedules.get_schedule(Name=s["Name"]) for s in schedules.list_schedules()["Schedules"]]
+    assert (schedule["State"], schedule["StartDate"]) == ("ENABLED", datetime.fromisoformat(expires))
+    assert budgets(lab) == [f"{lab.name}-us-east-1"]
 
     result = deploy(lab)
     assert result.returncode == 0, result.stderr
     assert names(lab) == before
-    assert schedules.list_schedules()["Schedules"] == []
+    assert schedules.list_schedules()["Schedules"] == budgets(lab) == []
 
 
 def test_a_move_to_another_vpc_is_refused_and_rolled_back(lab):

@@ -7,7 +7,7 @@ from pathlib import Path
 import aws_cdk as cdk
 
 from mwaa_lab.settings import load
-from mwaa_lab.stack import LabStack
+from mwaa_lab.stack import LabStack, ordering
 
 FILES = {"dags/one.py": "# A DAG.\n", "requirements/requirements.txt": "pandas\n"}
 
@@ -23,11 +23,13 @@ def new_app(folder):
     return cdk.App(outdir=str(folder / "cdk.out"), builtin_cloud_formation_validation=False)
 
 
-def lab_template(folder, files=None, **context):
+def lab_template(folder, files=None, stack_class=LabStack, **context):
     app = new_app(folder)
-    stack = LabStack(app, load(write_project(folder, files, **context), {}), project=folder)
+    stack = stack_class(app, load(write_project(folder, files, **context), {}), project=folder)
     app.synth()
-    return Template(Path(app.outdir, stack.template_file))
+    path = Path(app.outdir, stack.template_file)
+    ordering.enforce(path)
+    return Template(path)
 
 
 def text(value):
@@ -84,6 +86,11 @@ class Template:
             pending += direct - found
             found |= direct
         return found
+
+    def beside(self, logical_id):
+        """What CloudFormation may work on at the same time as this resource."""
+        others = self.resources.keys() - self.waits_for(logical_id) - {logical_id}
+        return {other for other in others if logical_id not in self.waits_for(other)}
 
     def policies(self, role_id):
         return [policy for policy in self.ids("IAM::Policy") if {"Ref": role_id} in self[policy]["Roles"]]

@@ -37,6 +37,11 @@ def test_a_wrong_setting_gets_one_line_and_no_traceback(tmp_path):
     assert line.startswith("Setting environment_class: 'mw1.tiny' is not allowed. It should be 'mw1.micro', ")
 
 
+def test_a_region_without_mwaa_is_refused(tmp_path):
+    result = run("app.py", write_project(tmp_path), CDK_DEFAULT_REGION="ap-east-2")
+    assert (result.returncode, "does not offer MWAA in ap-east-2" in result.stderr) == (1, True)
+
+
 def test_the_example_adds_a_second_database(default, tmp_path):
     result = run("examples/second_database/app.py", write_project(tmp_path), MWAA_LAB_NAG="1")
     assert result.returncode == 0, result.stderr
@@ -49,4 +54,5 @@ def test_the_example_adds_a_second_database(default, tmp_path):
     assert template[setup]["Connections"][-1]["secret"] == {"Ref": secret}
     assert ("secretsmanager:GetSecretValue", f"<{secret}>") in template.grants(template.role_of(setup))
     assert rule in template.waits_for(template.id("DagUpload"))
-    assert template.id("MWAA::Environment") not in template.changes_from(default)
+    assert template.environment == default.environment
+    assert template.beside(template.id("MWAA::Environment")) == set()

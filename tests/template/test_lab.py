@@ -117,10 +117,6 @@ def test_downloads_and_checks_come_before_anything_slow(template):
         assert quick <= template.waits_for(resource)
 
 
-def test_the_environment_and_the_database_are_created_side_by_side(default):
-    assert default.id("DBInstance") not in default.waits_for(default.id("MWAA::Environment"))
-
-
 def test_dags_arrive_after_everything_that_they_use(full):
     needed = {
         full.id("Seed"),

@@ -67,6 +67,7 @@ def test_custom_resources_keep_their_functions(template):
         "DatabaseSeederFunction4C6CD1AC",
         "AirflowSetupFunctionC574D894",
         *template.ids("Function", "Expiry"),
+        *template.ids("Function", "AlertsBudgeter"),
     }
 
 

@@ -3,9 +3,12 @@ import json
 
 import aws_cdk as cdk
 import cfnlint.api
+import cfnlint.helpers
 from aws_cdk import aws_s3 as s3
 from cdk_nag import AwsSolutionsChecks
+from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
+from mwaa_lab import mwaa
 from mwaa_lab.settings import load
 from mwaa_lab.stack import LabStack
 from tests.support.templates import new_app
@@ -13,6 +16,20 @@ from tests.support.templates import new_app
 
 def test_cfn_lint_finds_nothing(template):
     assert cfnlint.api.lint(template.path.read_text()) == []
+
+
+def test_the_regions_that_are_refused_are_those_where_a_resource_cannot_be_made(full):
+    kinds = {resource["Type"] for resource in full.resources.values()}
+    types = {
+        region: set(PROVIDER_SCHEMA_MANAGER.get_resource_types(region)) for region in cfnlint.helpers.REGIONS
+    }
+    public = {region for region in types if "-iso" not in region}
+    lacking = {r for r in public if any(k.startswith("AWS::") and k not in types[r] for k in kinds)}
+    database = {key: full.one("DBInstance")[key] for key in ("Engine", "DBInstanceClass")}
+    alone = json.dumps({"Resources": {"Db": {"Type": "AWS::RDS::DBInstance", "Properties": database}}})
+    for match in cfnlint.api.lint(alone, config=cfnlint.api.ManualArgs(regions=sorted(public))):
+        lacking |= {region for region in public if f"'{region}'" in match.message}
+    assert lacking == mwaa.LACKING.keys()
 
 
 def test_cdk_itself_has_no_warning(template):

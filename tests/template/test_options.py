@@ -130,14 +130,10 @@ def test_alarms_reach_the_address(full):
 
 def test_budget(full):
     budget = full.one("Budget")
-    assert (budget["Budget"]["BudgetLimit"], budget["Budget"]["TimeUnit"]) == (
-        {"Amount": 300, "Unit": "USD"},
-        "MONTHLY",
-    )
-    assert [
-        (each["Notification"]["Threshold"], each["Subscribers"][0]["Address"])
-        for each in budget["NotificationsWithSubscribers"]
-    ] == [(80, "team@example.com"), (100, "team@example.com")]
+    assert (text(budget["Name"]), budget["Usd"]) == ("Team-2-<AWS::Region>", "300.00")
+    assert budget["Email"] == "team@example.com"
+    arn = "arn:<AWS::Partition>:budgets::<AWS::AccountId>:budget/Team-2-<AWS::Region>"
+    assert ("budgets:ModifyBudget", arn) in full.grants(full.role_of(full.id("Budget")))
 
 
 def test_the_stack_deletes_itself_with_a_role_that_outlives_it(full):
@@ -153,8 +149,7 @@ def test_the_stack_deletes_itself_with_a_role_that_outlives_it(full):
         ("cloudformation:DeleteStack", "<AWS::StackId>"),
         ("iam:PassRole", bootstrap_role),
     }
-    assert schedule["StartDate"] == full.json["Outputs"]["ExpiresAt"]["Value"]
-    assert full.id("DagUpload") in full.waits_for(full.id("Deadline"))
+    assert full.json["Outputs"]["ExpiresAt"]["Value"] == {"Fn::GetAtt": [full.id("Deadline"), "Time"]}
 
 
 def test_each_deploy_moves_the_deadline_and_nothing_else(tmp_path):

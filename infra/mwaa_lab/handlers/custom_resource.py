@@ -13,6 +13,8 @@ from typing import Any, Literal, Protocol
 SECONDS_TO_ANSWER = 10
 ANSWER_ATTEMPTS = 4
 MAX_ANSWER_BYTES = 4096
+# The event that each function gets daily, only so that Lambda keeps it active.
+WAKE_UP = {"WakeUp": True}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def custom_resource(work: Work) -> Handler:
     """Make a Lambda handler that always answers: with what `work` returns, or with why it failed."""
 
     def handler(event: Mapping[str, Any], context: LambdaContext) -> None:
+        if event == WAKE_UP:
+            return
         # The id is fixed by a successful create. So an update is never taken for a replacement,
         # and the delete that follows a failed create is known to have nothing to undo.
         created = f"{event['LogicalResourceId']}:"

@@ -10,6 +10,7 @@ from typing import Any
 import pymysql
 from pymysql.constants import FIELD_TYPE
 
+from mwaa_lab.handlers.custom_resource import WAKE_UP
 from mwaa_lab.handlers.mysql import Login, Server
 
 TIMEOUT_SECONDS = 60
@@ -30,6 +31,8 @@ _KINDS = {
 
 def handler(event: Mapping[str, Any], _context: object) -> dict[str, Any]:
     """Answer `{"sql", "limit"}` with `{"columns", "rows", "too_large"}`, or with `{"error"}`."""
+    if event == WAKE_UP:
+        return {}
     settings = os.environ
     server = Server.trusting(
         host=settings["HOST"], port=settings["PORT"], bucket=settings["BUCKET"], ca_key=settings["CA_KEY"]

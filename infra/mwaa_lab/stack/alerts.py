@@ -1,14 +1,15 @@
 """Email about failed DAG runs, a silent scheduler and the month's bill."""
 
 import aws_cdk as cdk
-from aws_cdk import aws_budgets as budgets
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_logs as logs
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
+from mwaa_lab.stack import nag
 from mwaa_lab.stack.airflow import Airflow
+from mwaa_lab.stack.functions import Function
 
 # MWAA's metric for failed runs exists only DAG by DAG. The scheduler's log covers them all.
 FAILED_RUN_PATTERNS = {"Failed": '"DagRun Finished" "state=failed"', "TimedOut": '"Run" "has timed-out"'}
@@ -82,22 +83,9 @@ class Alerts(Construct):
         )
 
     def _on_spending(self, budget_usd: float, email: str) -> None:
-        budget = budgets.CfnBudget
-        budget(
-            self,
-            "Budget",
-            budget=budget.BudgetDataProperty(
-                budget_type="COST",
-                time_unit="MONTHLY",
-                budget_limit=budget.SpendProperty(amount=budget_usd, unit="USD"),
-            ),
-            notifications_with_subscribers=[
-                budget.NotificationWithSubscribersProperty(
-                    notification=budget.NotificationProperty(
-                        notification_type="ACTUAL", comparison_operator="GREATER_THAN", threshold=percent
-                    ),
-                    subscribers=[budget.SubscriberProperty(subscription_type="EMAIL", address=email)],
-                )
-                for percent in (80, 100)
-            ],
-        )
+        account, name = cdk.Aws.ACCOUNT_ID, f"{cdk.Stack.of(self).stack_name}-{cdk.Aws.REGION}"
+        function = Function(self, "Budgeter", module="budget", timeout_seconds=60)
+        budget_arn = f"arn:{cdk.Aws.PARTITION}:budgets::{account}:budget/{name}"
+        nag.allow(function.role, ["budgets:ModifyBudget"], [budget_arn])
+        properties = {"Account": account, "Name": name, "Usd": f"{budget_usd:.2f}", "Email": email}
+        function.resource(self, "MonthlyBudget", "Budget", properties)

@@ -11,18 +11,15 @@ from constructs import Construct
 from mwaa_lab.stack import nag
 from mwaa_lab.stack.functions import Function
 
+# Until a first deploy ends, its deadline lies this much further off. It could be deleted half-way otherwise.
+FIRST_DEPLOY_HOURS = 3
+
 
 class Expiry(Construct):
-    def __init__(self, scope: Construct, id: str, *, hours: float, counted_from: Construct) -> None:
-        super().__init__(scope, id)
-        clock = Function(self, "Clock", module="deadline", timeout_seconds=30, memory_mb=128)
-        # The random value makes each deploy an update, so each one moves the deadline.
-        deadline = clock.resource(
-            self, "Deadline", "Deadline", {"Hours": str(hours), "Synth": uuid.uuid4().hex}
-        )
-        deadline.node.add_dependency(counted_from)
-        self.time = deadline.get_att("Time").to_string()
+    """`ordering` puts FirstDeadline before all other resources, and Deadline after them."""
 
+    def __init__(self, scope: Construct, id: str, *, hours: float) -> None:
+        super().__init__(scope, id)
         # The schedule's role goes with the stack, so it only starts the deletion. The work is done by
         # the role that deployed the stack, which belongs to CDK's bootstrap and stays.
         deleter = cdk.Fn.sub(
@@ -39,9 +36,10 @@ class Expiry(Construct):
         schedule = CfnSchedule(
             self,
             "Schedule",
-            # It repeats, since a stack that is being updated at that moment cannot be deleted.
+            # It repeats, since a deletion can fail, and is refused during an update.
             schedule_expression="rate(15 minutes)",
-            start_date=self.time,
+            # The clock gives it a start and enables it. A change to these properties would undo that.
+            state="DISABLED",
             flexible_time_window=CfnSchedule.FlexibleTimeWindowProperty(mode="OFF"),
             target=CfnSchedule.TargetProperty(
                 arn=f"arn:{cdk.Aws.PARTITION}:scheduler:::aws-sdk:cloudformation:deleteStack",
@@ -52,3 +50,12 @@ class Expiry(Construct):
             ),
         )
         schedule.node.add_dependency(role)
+
+        clock = Function(self, "Clock", module="deadline", timeout_seconds=60, memory_mb=256)
+        nag.allow(clock.role, ["scheduler:GetSchedule", "scheduler:UpdateSchedule"], [schedule.attr_arn])
+        nag.allow(clock.role, ["iam:PassRole"], [role.role_arn])
+        first = {"Schedule": schedule.ref, "Hours": str(hours + FIRST_DEPLOY_HOURS)}
+        clock.resource(self, "FirstDeadline", "FirstDeadline", first)
+        # The random value makes each deploy an update, so each one moves the deadline.
+        last = {"Schedule": schedule.ref, "Hours": str(hours), "Synth": uuid.uuid4().hex}
+        self.time = clock.resource(self, "Deadline", "Deadline", last).get_att("Time").to_string()

@@ -1,6 +1,7 @@
 """A Lambda function that runs one of our handlers, with a log group and a role of its own."""
 
 import importlib.util
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from aws_cdk import aws_logs as logs
 from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct
 
+from mwaa_lab.handlers.custom_resource import WAKE_UP
 from mwaa_lab.stack import assets, nag
 
 NETWORK_INTERFACE_ACTIONS = [
@@ -74,6 +76,7 @@ class Function(Construct):
             vpc_subnets=ec2.SubnetSelection(subnets=subnets) if subnets else None,
             security_groups=[security_group] if security_group else None,
         )
+        self._keep_active()
 
     def resource(
         self, scope: Construct, id: str, kind: str, properties: Mapping[str, object]
@@ -82,6 +85,20 @@ class Function(Construct):
         # Were the function killed before it answers, CloudFormation would otherwise wait for an hour.
         service = {"ServiceToken": self.function.function_arn, "ServiceTimeout": self._timeout_seconds + 120}
         return cdk.CfnResource(scope, id, type=f"Custom::{kind}", properties={**service, **properties})
+
+    def _keep_active(self) -> None:
+        """Lambda makes a function inactive after idle weeks, and then fails its next invocation."""
+        target = {"Id": "Function", "Arn": self.function.function_arn, "Input": json.dumps(WAKE_UP)}
+        # Bare resources, because importing aws_events would slow every synth.
+        daily = {"ScheduleExpression": "rate(1 day)", "Targets": [target]}
+        rule = cdk.CfnResource(self, "Daily", type="AWS::Events::Rule", properties=daily)
+        permission = {
+            "Action": "lambda:InvokeFunction",
+            "FunctionName": self.function.function_arn,
+            "Principal": "events.amazonaws.com",
+            "SourceArn": rule.get_att("Arn"),
+        }
+        cdk.CfnResource(self, "DailyPermission", type="AWS::Lambda::Permission", properties=permission)
 
 
 def _code(stack: cdk.Stack) -> Asset:

@@ -186,7 +186,7 @@ class LabStack(cdk.Stack):
         if settings.ttl_hours:
             from mwaa_lab.stack.expiry import Expiry
 
-            expiry = Expiry(self, "Expiry", hours=settings.ttl_hours, counted_from=self.airflow)
+            expiry = Expiry(self, "Expiry", hours=settings.ttl_hours)
             cdk.CfnOutput(self, "ExpiresAt", value=expiry.time)
 
     def _add_outputs(self) -> None:
