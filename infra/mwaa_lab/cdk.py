@@ -12,6 +12,9 @@ from pathlib import Path
 from mwaa_lab import tools
 from mwaa_lab.errors import LabError
 from mwaa_lab.settings import read_context
+from mwaa_lab.waiting import looks
+
+SYNTH_SECONDS = 600
 
 
 def without_credentials() -> dict[str, str]:
@@ -30,20 +33,26 @@ def without_credentials() -> dict[str, str]:
 def synth(project: Path, settings: Mapping[str, object], out: Path, **variables: str) -> None:
     """Write the cloud assembly to `out`, with no network and no CDK CLI."""
     context = read_context(project)
-    result = subprocess.run(
-        [sys.executable, "app.py"],
-        cwd=project,
-        env=without_credentials()
-        | {"CDK_OUTDIR": str(out), "CDK_CONTEXT_JSON": json.dumps(context | dict(settings)), **variables},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
+    variables |= {"CDK_OUTDIR": str(out), "CDK_CONTEXT_JSON": json.dumps(context | dict(settings))}
+    try:
+        result = subprocess.run(
+            [sys.executable, "app.py"],
+            cwd=project,
+            env=without_credentials() | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=SYNTH_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise LabError(f"app.py did not end within {SYNTH_SECONDS} seconds. See what it waits for.") from None
     if result.returncode:
         raise LabError(result.stderr.strip())
 
 
-def cli(project: Path, arguments: list[str], log: Path, tick: Callable[[], None], **variables: str) -> bool:
+def cli(
+    project: Path, arguments: list[str], log: Path, tick: Callable[[], None], seconds: float, **variables: str
+) -> bool:
     """Run the CDK CLI with this process's credentials, calling `tick` meanwhile. True on success."""
     variables = os.environ | tools.NO_CDK_TELEMETRY | {"PATH": tools.search_path()} | variables
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -58,10 +67,11 @@ def cli(project: Path, arguments: list[str], log: Path, tick: Callable[[], None]
             start_new_session=True,
         )
     try:
-        while True:
+        for _ in looks(within=seconds, every=0):
             with suppress(subprocess.TimeoutExpired):
                 return process.wait(0.5) == 0
             tick()
+        raise LabError(f"`cdk {arguments[0]}` did not end within {seconds / 60:.0f} minutes. See {log}")
     finally:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)

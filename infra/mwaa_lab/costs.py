@@ -5,6 +5,16 @@ from mwaa_lab.settings import Settings
 
 HOURS_A_MONTH = 730
 DATABASE_GB = 20
+# The resource types that cost money for as long as they exist, dearest first.
+BILLED = {
+    "AWS::MWAA::Environment": "the MWAA environment",
+    "AWS::EC2::NatGateway": "the NAT gateway",
+    "AWS::RDS::DBInstance": "the database",
+    "AWS::EC2::EIP": "a public address",
+    "AWS::SecretsManager::Secret": "secrets",
+    "AWS::CloudWatch::Alarm": "alarms",
+    "AWS::S3::Bucket": "what the buckets hold",
+}
 
 ENVIRONMENT_USD: dict[EnvironmentClass, float] = {
     "mw1.micro": 0.29,

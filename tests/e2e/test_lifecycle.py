@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 
 from tests.support import faults
+from tests.support.lab import eventually
 
 COUNTS = "orders 71, payments 273, customers 9, products 110"
 APP_WITHOUT_THE_RAW_GRANT = """
@@ -22,6 +24,57 @@ class WithoutTheGrant(LabStack):
 
 synth(WithoutTheGrant)
 """
+PLUGIN = """
+from airflow.sdk import Variable
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+from asgiref.sync import sync_to_async
+
+
+class Look(BaseTrigger):
+    def serialize(self):
+        return "team_plugin.Look", {}
+
+    async def run(self):
+        yield TriggerEvent(await sync_to_async(Variable.get)("hidden"))
+"""
+PROBE = """
+import importlib.util
+import os
+
+from airflow.sdk import DAG, BaseOperator, Variable, task
+
+with DAG("extras"):
+
+    @task
+    def look():
+        print(f"saw {os.environ.get('TEAM')} {importlib.util.find_spec('team_plugin') is not None}")
+
+    look()
+
+
+class Deferring(BaseOperator):
+    def execute(self, context):
+        from team_plugin import Look
+
+        self.defer(trigger=Look(), method_name="resume")
+
+    def resume(self, context, event):
+        print(f"saw {PARSED} {Variable.get('hidden')} {event}")
+
+
+def called_back(context):
+    Variable.set("called_back", Variable.get("hidden"))
+
+
+PARSED = Variable.get("hidden", "nothing")
+with DAG("secrets", description=PARSED, on_success_callback=called_back):
+    Deferring(task_id="defer")
+"""
+
+
+def seen(lab, dag):
+    lab.cli("run", dag)
+    return eventually(lambda: lab.cli("logs", dag).stdout.partition("saw ")[2]).splitlines()[0]
 
 
 def newest_event(lab):
@@ -78,7 +131,13 @@ def test_without_the_raw_bucket_grant_up_fails_and_says_why(lab):
     assert "Traceback" not in result.stderr
 
 
-def test_without_the_mysql_provider_up_fails_says_why_and_stops_what_it_started(lab):
+def test_without_the_mysql_provider_up_fails_says_why_and_leaves_the_logs_within_reach(lab):
+    """Airflow restarts here anyway, so it also gets what the next two tests look for."""
+    lab.client("secretsmanager").create_secret(Name=f"{lab.name}/variables/hidden", SecretString="found")
+    (lab.root / "dags" / "extras.py").write_text(PROBE)
+    (lab.root / "plugins").mkdir()
+    (lab.root / "plugins" / "team_plugin.py").write_text(PLUGIN)
+    (lab.root / "startup.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\r\nexport TEAM=data\r\n")
     requirements = lab.root / "requirements" / "requirements.txt"
     original = requirements.read_text()
     requirements.write_text(original.replace("apache-airflow-providers-mysql", ""))
@@ -90,10 +149,28 @@ def test_without_the_mysql_provider_up_fails_says_why_and_stops_what_it_started(
     assert "ModuleNotFoundError" in result.stderr
     assert "requirements/requirements.txt" in result.stderr
     assert str(lab.local / "logs") in result.stderr
-    assert not lab.processes()
+    assert "Local mode stays running" in result.stderr
+    assert lab.cli("logs", "requirements").stdout
 
 
-def test_two_ups_at_once_recover_on_other_ports(lab):
+def test_plugins_and_the_startup_script_take_effect(lab):
+    assert seen(lab, "extras") == "data True"
+
+
+def test_the_parser_a_task_a_trigger_and_a_callback_all_reach_the_secrets_backend(lab):
+    assert seen(lab, "secrets") == "found found found"
+    assert lab.airflow.call("GET", "/dags/secrets")["description"] == "found"
+
+    def variables():
+        return {each["key"]: each["value"] for each in lab.airflow.each("/variables", "variables")}
+
+    assert eventually(lambda: variables().get("called_back")) == "found"
+
+
+def test_two_ups_at_once_recover_on_other_ports_and_remove_plugins_and_the_startup_script(lab):
+    lab.cli("stop")
+    shutil.rmtree(lab.root / "plugins")
+    (lab.root / "startup.sh").unlink()
     with faults.ports_taken(lab), lab.spawn("up") as first, lab.spawn("up") as second:
         results = [process.communicate(timeout=600) for process in (first, second)]
     assert (first.returncode, second.returncode) == (0, 0), results
@@ -102,6 +179,7 @@ def test_two_ups_at_once_recover_on_other_ports(lab):
     lab.refresh()
     assert lab.sql("SELECT answer FROM mine") == ((42,),)
     assert "dags/mine.txt" in keys(lab, "RawDataBucket")
+    assert seen(lab, "extras") == "None False"
 
 
 def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves_nothing(lab):
@@ -113,12 +191,27 @@ def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves
         "Resource": f"arn:aws:s3:::{bucket}/*",
     }
     s3.put_bucket_policy(Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [deny]}))
-    assert "AccessDenied" in lab.cli("down", "--yes", check=False).stderr
+    down = lab.cli("down", "--yes", check=False)
+    assert ("It keeps nothing" in down.stderr, "AccessDenied" in down.stderr) == (True, True)
+    assert "only partly deleted" in lab.cli("status", check=False).stdout
+    assert "Add --yes" in lab.cli("up", check=False).stderr
     s3.delete_bucket_policy(Bucket=bucket)
 
     result = lab.cdk("destroy", "--force")
     assert result.returncode == 0, result.stderr[-2000:]
+    assert_nothing_is_left(lab)
 
+
+def test_with_plain_cdk_a_first_deploy_whose_seed_fails_rolls_back_and_leaves_nothing(lab):
+    (lab.root / "bad.sql").write_text("CREATE TABLE t (a INT);\nINSERT INTO missing VALUES (1);\n")
+    result = lab.cdk("deploy", "--require-approval=never", "-c", "seed=bad.sql", "-c", "ttl_hours=1")
+    assert "missing" in result.stdout + result.stderr
+    (stack,) = lab.client("cloudformation").describe_stacks(StackName=lab.name)["Stacks"]
+    assert stack["StackStatus"] == "ROLLBACK_COMPLETE"
+    assert_nothing_is_left(lab)
+
+
+def assert_nothing_is_left(lab):
     assert [bucket["Name"][:4] for bucket in lab.client("s3").list_buckets()["Buckets"]] == ["cdk-"]
     ec2, secrets = lab.client("ec2"), lab.client("secretsmanager").list_secrets()["SecretList"]
     left = {
@@ -130,6 +223,7 @@ def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves
         "log groups": lab.client("logs").describe_log_groups()["logGroups"],
         "catalogs": lab.client("glue").get_databases()["DatabaseList"],
         "gateways": [nat for nat in ec2.describe_nat_gateways()["NatGateways"] if nat["State"] != "deleted"],
+        "schedules": lab.client("scheduler").list_schedules()["Schedules"],
         "addresses": ec2.describe_addresses()["Addresses"],
         "folders": [*lab.local.glob("mysql/*"), *lab.local.glob("airflow/*")],
         "processes": [p for p in lab.processes() if any(word in p.name() for word in ("mysqld", "airflow"))],
@@ -137,21 +231,29 @@ def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves
     assert {kind: items for kind, items in left.items() if items} == {}
 
 
-def test_up_and_down_on_the_aws_route(lab):
+def test_up_and_down_on_the_aws_route_with_envs_exports_and_keep_data(lab):
     """With the real dump where there is one. The emulator stands in for the account."""
     data = os.environ.get("MWAA_LAB_TEST_DATA")
     seed = os.path.abspath(f"{data}/classicmodels-azure-samples.sql") if data else "generated"  # noqa: PTH100
     settings = json.loads(lab.exports["MWAA_LAB_CONTEXT"]) | {"seed": seed, "file_format": "parquet"}
-    flags = [f"--context={key}={value}" for key, value in settings.items()]
+    exports = lab.exports | {"MWAA_LAB_CONTEXT": json.dumps(settings)}
+    cdk_json = lab.root / "cdk.json"
+    cdk_json.write_text(json.dumps(json.loads(cdk_json.read_text()) | {"context": {"keep_data": True}}))
 
-    up = lab.cli("up", "--aws", "--yes", *flags, env=lab.exports)
+    up = lab.cli("up", "--aws", "--yes", env=exports)
     assert COUNTS in up.stdout
     for shown in ("Account  000000000000", "Region   us-east-1", "$0.36 an hour", "usually 10 to 40 minutes"):
         assert shown in up.stderr
     assert json.loads((lab.local.parent / "local.json").read_text())["settings"]["seed"] == "generated"
+    assert not (lab.local.parent / "aws.json").exists()
 
-    down = lab.cli("down", "--aws", "--yes", env=lab.exports)
-    assert "It keeps nothing" in down.stderr
+    lab.refresh()
+    kept, rds = keys(lab, "RawDataBucket"), lab.client("rds")
+    down = lab.cli("down", "--aws", "--yes", env=exports)
+    assert (lab.outputs["RawDataBucket"] in down.stdout, "a final snapshot" in down.stdout) == (True, True)
+    assert set(kept) <= set(keys(lab, "RawDataBucket"))
+    (snapshot,) = rds.describe_db_snapshots()["DBSnapshots"]
+    rds.delete_db_snapshot(DBSnapshotIdentifier=snapshot["DBSnapshotIdentifier"])
     assert ("a copy of your dump" in down.stdout) == bool(data)
     listed = [word.split("/", 3)[2:] for word in down.stdout.split() if word.startswith("s3://")]
     assert listed

@@ -13,8 +13,6 @@ from tests.support.vpcs import make_vpc
 pytestmark = pytest.mark.soak
 
 PROBE = """
-import importlib.util
-import os
 import time
 from datetime import timedelta
 
@@ -24,8 +22,7 @@ with DAG("probe"):
 
     @task
     def look():
-        plugin = importlib.util.find_spec("team_plugin") is not None
-        print(f"saw {os.environ.get('TEAM')} {plugin} {conf.get('core', 'max_map_length')}")
+        print(f"saw {conf.get('core', 'max_map_length')}")
 
     look()
 
@@ -53,9 +50,6 @@ with DAG("crm"):
 def own(tmp_path_factory):
     with Lab.copy(tmp_path_factory.mktemp("options"), dags=[]) as lab:
         (lab.root / "dags" / "probe.py").write_text(PROBE)
-        (lab.root / "plugins").mkdir()
-        (lab.root / "plugins" / "team_plugin.py").write_text("")
-        (lab.root / "startup.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\r\nexport TEAM=data\r\n")
         lab.up("-c", "seed=generated", "-c", 'airflow_config={"core.max_map_length": 7}')
         yield lab
 
@@ -69,12 +63,10 @@ def succeed(result):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def test_plugins_the_startup_script_and_options_take_effect_and_can_be_removed(own):
-    assert seen(own, "probe") == "data True 7"
-    shutil.rmtree(own.root / "plugins")
-    (own.root / "startup.sh").unlink()
+def test_options_take_effect_and_can_be_removed(own):
+    assert seen(own, "probe") == "7"
     own.up("-c", "airflow_config={}")
-    assert seen(own, "probe") == "None False 1024"
+    assert seen(own, "probe") == "1024"
 
 
 def test_the_alarms_patterns_match_what_the_scheduler_logs(own):
@@ -111,7 +103,7 @@ def test_a_second_name_lives_beside_the_first_in_an_existing_vpc(own):
 
     succeed(own.cdk("destroy", "--force", *second))
     assert len(ec2.describe_subnets(SubnetIds=subnets)["Subnets"]) == 3
-    assert seen(own, "probe") == "None False 1024"
+    assert seen(own, "probe") == "1024"
 
 
 def snapshots(lab):

@@ -42,7 +42,7 @@ def aws_variables(port):
 
 
 @contextmanager
-def emulator(folder):
+def emulator(folder, module="ministack"):
     """The bare emulator, in memory and without IAM. Yields the variables that point clients at it."""
     port = free_port()
     variables = {
@@ -56,7 +56,7 @@ def emulator(folder):
     }
     with (folder / "emulator.log").open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-m", "ministack"], env=variables | aws_variables(port), stdout=log, stderr=log
+            [sys.executable, "-m", module], env=variables | aws_variables(port), stdout=log, stderr=log
         )
     try:
         wait = Retrying(stop=stop_after_delay(60), wait=wait_fixed(0.1), reraise=True)

@@ -11,13 +11,13 @@ from mwaa_lab.checks.probe.finding import Finding
 __all__ = ["Finding", "run"]
 
 
-def run(project: Path, overrides: Mapping[str, str]) -> list[Finding]:
+def run(project: Path, overrides: Mapping[str, str], region: str | None = None) -> list[Finding]:
     """Every problem, in order of file and line. Each check goes on with what the earlier ones left usable."""
     project = project.resolve()
     findings, usable = settings.check(project, overrides)
     with tempfile.TemporaryDirectory(prefix="mwaa-lab-check-") as folder, ThreadPoolExecutor() as threads:
         scratch = Path(folder).resolve()
-        in_template = threads.submit(template.check, project, usable, scratch)
+        in_template = threads.submit(template.check, project, usable, scratch, region)
         in_requirements, environment = requirements.check(project, scratch)
         findings += in_requirements + startup.check(project)
         if environment:

@@ -19,12 +19,13 @@ APP = "app.py"
 ANNOTATIONS: dict[str, Severity] = {"aws:cdk:error": "error", "aws:cdk:warning": "warning"}
 
 
-def check(project: Path, usable: Usable, scratch: Path) -> list[Finding]:
+def check(project: Path, usable: Usable, scratch: Path, region: str | None = None) -> list[Finding]:
     if usable.overrides is None:
         return []
     out = scratch / "cdk.out"
     context = {key: value for key, value in usable.overrides.items() if value is not None}
     variables = {"MWAA_LAB_NAG": "1", CONTEXT_VARIABLE: json.dumps(usable.overrides)}
+    variables["CDK_DEFAULT_REGION"] = region or ""
     try:
         cdk.synth(project, context, out, **variables)
         findings = list(_nag(project, out))
@@ -42,7 +43,7 @@ def check(project: Path, usable: Usable, scratch: Path) -> list[Finding]:
                     findings.append(_about(project, path, entry["data"], "Change the construct.", severity))
 
     for template in out.glob("*.template.json"):
-        for match in _lint(project, template):
+        for match in _lint(project, template, region):
             where, rule = [str(part) for part in match["Location"]["Path"] or []], match["Rule"]
             path = next((paths[part] for part in where if part in paths), "/".join(where))
             problem = f"{match['Message']} (cfn-lint {rule['Id']})"
@@ -85,28 +86,30 @@ def _nag(project: Path, out: Path) -> Iterator[Finding]:
                 yield _about(project, construct["constructPath"], problem, fix, severity)
 
 
-def _lint(project: Path, template: Path) -> Any:
+def _lint(project: Path, template: Path, region: str | None) -> Any:
     """It takes as long as a synth, so its answer is kept. Editing a DAG changes only an asset's hash."""
 
+    def cfn_lint(*options: str) -> subprocess.CompletedProcess[str]:
+        command = ["cfn-lint", "--format=json", "--non-zero-exit-code=none", f"--template={template}"]
+        variables = cdk.without_credentials()
+        try:
+            return subprocess.run(
+                [*command, *options], cwd=project, env=variables, capture_output=True, text=True, timeout=600
+            )
+        except subprocess.TimeoutExpired:
+            raise LabError("cfn-lint did not end within 10 minutes. Run the check again.") from None
+
     def lint(folder: Path) -> None:
-        command = [
-            "cfn-lint",
-            "--format",
-            "json",
-            "--non-zero-exit-code",
-            "none",
-            "--template",
-            str(template),
-        ]
-        result = subprocess.run(
-            command, cwd=project, env=cdk.without_credentials(), capture_output=True, text=True
-        )
+        result = cfn_lint(f"--regions={region}") if region else cfn_lint()
+        if "are unsupported" in result.stderr:  # The region is newer than cfn-lint.
+            result = cfn_lint()
         if result.returncode:
             raise LabError(f"cfn-lint could not run:\n{result.stderr.strip() or result.stdout.strip()}")
         (folder / "matches.json").write_text(result.stdout)
 
     recipe = [
         importlib.metadata.version("cfn-lint"),
+        region,
         re.sub(r"\b[0-9a-f]{64}\b", "hash", template.read_text(encoding="utf-8")),
         *(file.read_bytes() for file in sorted(project.glob(".cfnlintrc*"))),
     ]

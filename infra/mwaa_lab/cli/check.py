@@ -1,9 +1,14 @@
 """`check`: finds mistakes before a deploy does."""
 
 import json
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from mwaa_lab.cli.target import Context, Json, parse_context
 from mwaa_lab.errors import LabError
@@ -12,15 +17,36 @@ from mwaa_lab.project import Project
 COLOURS = {"error": "red", "warning": "yellow"}
 
 
-def check(context: Context = None, as_json: Json = False) -> None:
+def check(
+    context: Context = None,
+    region: Annotated[
+        str | None, typer.Option(help="The region to check for. Default: the one that `up --aws` would use.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Check the settings, the template, requirements.txt and every DAG. Needs no deployment or credentials.
 
     Example: mwaa-lab check -c environment_class=mw1.small
     """
-    run_checks(Project.find().root, parse_context(context), as_json=as_json)
+    project = Project.find()
+    run_checks(project.root, parse_context(context), region or _usual_region(project), as_json=as_json)
 
 
-def run_checks(project: Path, overrides: Mapping[str, str], *, as_json: bool = False) -> None:
+def _usual_region(project: Project) -> str | None:
+    remembered = project.recall("aws")
+    if region := remembered.get("region") or os.environ.get("AWS_REGION"):
+        return str(region)
+    from botocore.exceptions import BotoCoreError
+    from botocore.session import Session
+
+    with suppress(BotoCoreError):  # The check works without any AWS configuration, or with a broken one.
+        return Session().get_config_variable("region") or None
+    return None
+
+
+def run_checks(
+    project: Path, overrides: Mapping[str, str], region: str | None, *, as_json: bool = False
+) -> None:
     """Print every finding, and raise LabError if any is an error."""
     from rich.text import Text
 
@@ -30,7 +56,7 @@ def run_checks(project: Path, overrides: Mapping[str, str], *, as_json: bool = F
     with console.err.status(
         "Checking. The first time, and after a change of requirements, this installs packages."
     ):
-        findings = checks.run(project, overrides)
+        findings = checks.run(project, overrides, region)
 
     if as_json:
         print(json.dumps([asdict(finding) for finding in findings], indent=2))

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
+import typer
+
 from mwaa_lab import cdk
 from mwaa_lab.cli import console
 from mwaa_lab.cli.target import Target
@@ -16,23 +18,16 @@ from mwaa_lab.local import processes
 from mwaa_lab.settings import CONTEXT_VARIABLE
 
 TOOLKIT = "CDKToolkit"
+BOOTSTRAP_SECONDS = 1800
 # Those worth a line of their own, and how long AWS takes over each.
 SLOW = {"AWS::MWAA::Environment": "10 to 40 minutes", "AWS::RDS::DBInstance": "5 to 15 minutes"}
 
 
-def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) -> datetime | None:
+def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str], yes: bool) -> datetime | None:
     """When the stack was updated, or None if it is new or needed no change."""
     _end_earlier_cdk(target)
     _bootstrap(target, deployment)
-    before = deployment.find_stack()
-    if before and before["StackStatus"].endswith("_IN_PROGRESS"):
-        with console.step("Wait for the deploy that is under way") as show:
-            stacks.Events(deployment, reporter(deployment, show)).until_settled()
-        before = deployment.find_stack()
-    if before and before["StackStatus"] == "DELETE_FAILED":
-        with console.step("Finish deleting the earlier stack") as show:
-            stacks.delete(deployment, reporter(deployment, show))
-        before = None
+    existed = _make_deployable(target, deployment, yes)
 
     log, out = _log(target, "deploy"), _output(target)
     with console.step(f"Deploy {deployment.name}") as show:
@@ -41,14 +36,40 @@ def deploy(target: Target, deployment: Deployment, settings: Mapping[str, str]) 
         arguments += ["--require-approval", "never", "--method", "direct"]
         variables = processes.marking(out) | {CONTEXT_VARIABLE: json.dumps(settings)}
         try:
-            succeeded = cdk.cli(target.project.root, arguments, log, events.glance, **variables)
+            succeeded = cdk.cli(
+                target.project.root, arguments, log, events.glance, stacks.PATIENCE_SECONDS, **variables
+            )
         finally:
             if target.aws:
                 remember_assets(target, deployment, [file.read_text() for file in out.glob("*.assets.json")])
         events.poll()
         if not succeeded:
-            raise _failure("The deploy failed.", events.cause(), log)
-    return events.seen[0]["Timestamp"] if before and events.seen else None
+            raise _failure("The deploy failed.", events.cause(), log, *stacks.problems(deployment))
+    return events.seen[0]["Timestamp"] if existed and events.seen else None
+
+
+def _make_deployable(target: Target, deployment: Deployment, yes: bool) -> bool:
+    """Clears up after an earlier deploy or deletion. True if there is then a stack to update."""
+    stack = deployment.find_stack()
+    status = stack["StackStatus"] if stack else None
+    if status and status.endswith("_IN_PROGRESS"):
+        with console.step("Wait for CloudFormation to finish what it has begun") as show:
+            status = stacks.Events(deployment, reporter(deployment, show)).until_settled()
+    if status in stacks.DEAD_ENDS:
+        if status not in stacks.NEVER_USED:
+            console.warn(f"{deployment.name} is {status}, and has to be deleted before it is deployed again.")
+            if not console.confirm("Delete it, with what is left of its database and buckets?", yes=yes):
+                raise typer.Exit(1)
+        with console.step("Delete what is left of the earlier stack") as show:
+            stacks.delete(deployment, reporter(deployment, show))
+        return False
+    if status in stacks.HALF_UPDATED:
+        with console.step("Roll back the earlier update") as show:
+            stacks.finish_rollback(deployment, status, reporter(deployment, show))
+    elif status and target.aws:  # It may be under maintenance, or have been edited in the console.
+        with console.step("Wait for MWAA", unless_instant=True):
+            stacks.wait_for_environment(deployment)
+    return status is not None
 
 
 def reporter(deployment: Deployment, show: Callable[[str], None]) -> Callable[[stacks.Event], None]:
@@ -84,7 +105,8 @@ def _bootstrap(target: Target, deployment: Deployment) -> None:
     with console.step("Bootstrap CDK"):
         # Away from cdk.json, it does not stop to run the app.
         arguments = ["bootstrap", f"aws://{deployment.identity['Account']}/{deployment.session.region_name}"]
-        if not cdk.cli(log.parent, arguments, log, lambda: None, **processes.marking(_output(target))):
+        marking = processes.marking(_output(target))
+        if not cdk.cli(log.parent, arguments, log, lambda: None, BOOTSTRAP_SECONDS, **marking):
             raise _failure("CDK's bootstrap failed.", None, log)
 
 
@@ -105,6 +127,6 @@ def _log(target: Target, step: str) -> Path:
     return folder / f"{step}.log"
 
 
-def _failure(summary: str, cause: str | None, log: Path) -> LabError:
+def _failure(summary: str, cause: str | None, log: Path, *advice: str) -> LabError:
     ending = "\n".join(log.read_text(errors="replace").strip().splitlines()[-12:])
-    return LabError(f"{summary}\n{cause or ending}\nSee {log}")
+    return LabError("\n".join([summary, cause or ending, f"See {log}", *advice]))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mwaa_lab.local.cloud import LocalCloud
 
 PANEL = "Target"
+LOCK_SECONDS = 4 * 3600
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -55,20 +56,31 @@ class Target:
             )
         self.aws, self.given = aws, parse_context(context)
         self.project = Project.find()
-        self._memory = "aws" if aws else "local"
+        self.exported: dict[str, Any] = {}
+        if aws:  # Local mode has no use for them: they are its own, or those of a deployment on AWS.
+            from mwaa_lab.settings import exported_settings
+
+            self.exported = exported_settings()
+        # With local mode's exports, --aws reaches the emulator. The real target must not learn of that.
+        self.rehearsing = str(self.exported.get("airflow_home")).startswith(str(self.project.state))
+        self._memory = "rehearsal" if self.rehearsing else "aws" if aws else "local"
         self.remembered = self.project.recall(self._memory)
         self.profile = profile or self.remembered.get("profile")
         self.region = region or self.remembered.get("region")
 
     @property
-    def overrides(self) -> dict[str, str]:
+    def flags(self) -> dict[str, str]:
         """What `up` was given, now or before."""
         return dict(self.remembered.get("settings", {})) | self.given
 
     @property
+    def overrides(self) -> dict[str, str]:
+        return self.exported | self.flags
+
+    @property
     def name(self) -> str:
         """Read without validating, so that a mistake in another setting cannot stand in the way of `down`."""
-        if name := self.given.get("name") or self.remembered.get("name"):
+        if name := self.given.get("name") or self.remembered.get("name") or self.exported.get("name"):
             return str(name)
         from mwaa_lab.settings import Settings, read_context
 
@@ -137,7 +149,13 @@ class Target:
             lock.acquire(timeout=0)
         except Timeout:
             with console.step("Wait for the other mwaa-lab command in this project"):
-                lock.acquire()
+                try:
+                    lock.acquire(timeout=LOCK_SECONDS)
+                except Timeout:
+                    raise LabError(
+                        f"Another mwaa-lab command has held this project for {LOCK_SECONDS // 3600} hours. "
+                        "End it with Ctrl-C where it runs, and try again."
+                    ) from None
         try:
             self.remembered = self.project.recall(self._memory)  # the other command may have changed it
             yield

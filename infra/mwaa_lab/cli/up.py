@@ -1,5 +1,6 @@
 """`up`: deploy, and see the lab's DAGs run."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,7 +29,7 @@ def up(
     Example: mwaa-lab up -c file_format=csv
     """
     from mwaa_lab.cli import console
-    from mwaa_lab.settings import load
+    from mwaa_lab.settings import CONTEXT_VARIABLE, load
 
     with target.alone():
         remembered = target.remembered.get("settings", {})
@@ -38,25 +39,27 @@ def up(
                     f"{key} is not remembered. Remembered are: {', '.join(sorted(remembered)) or 'none'}."
                 )
         settings = load(target.project.root, target.overrides)
-        if earlier := {key: value for key, value in target.overrides.items() if key not in target.given}:
+        if earlier := {key: value for key, value in remembered.items() if key not in target.given}:
             console.err.print(
                 f"Remembered: {' '.join(f'-c {key}={value}' for key, value in earlier.items())}"
             )
+        if target.exported:
+            console.err.print(f"From {CONTEXT_VARIABLE}: {', '.join(sorted(target.exported))}")
         if target.remembered.get("name", settings.name) != settings.name:
             old = target.remembered["name"]
             console.warn(f"A new name makes a new stack. {old} stays until: mwaa-lab down -c name={old}")
         if target.aws:
             _up_on_aws(target, settings, yes)
         else:
-            _up_locally(target, settings)
+            _up_locally(target, settings, yes)
 
 
-def _up_locally(target: Target, settings: "Settings") -> None:
+def _up_locally(target: Target, settings: "Settings", yes: bool) -> None:
     from mwaa_lab.cli import console
 
     cloud = target.cloud
     _install_tools(target)
-    target.remember(name=settings.name, settings=target.overrides)
+    target.remember(name=settings.name, settings=target.flags)
     was_running = cloud.running and cloud.problems() == []
     try:
         if not was_running:
@@ -69,16 +72,20 @@ def _up_locally(target: Target, settings: "Settings") -> None:
         deployment = target.deployment(settings.name)
         chosen = _choose_seed(target, deployment, settings)
         changed_at = deploy.deploy(
-            target, deployment, chosen | target.overrides | cloud.settings(settings.name)
+            target, deployment, chosen | target.overrides | cloud.settings(settings.name), yes
         )
         try:
             report(target, deployment, changed_at, fell_back=bool(chosen))
         except LabError as error:
             components, tasks = cloud.folders.logs, cloud.folders.airflow_home(settings.name) / "logs"
             raise LabError(f"{error}\nLogs: {components}\nTask logs: {tasks}") from error
-    except BaseException:
+    except KeyboardInterrupt:
         if not was_running:
             cloud.stop()
+        raise
+    except Exception:
+        if not was_running and cloud.running:
+            console.warn("Local mode stays running, so that you can look into this. End it: mwaa-lab stop")
         raise
 
 
@@ -122,19 +129,26 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
     from mwaa_lab import costs, tools
     from mwaa_lab.cli import check, console, deploy
     from mwaa_lab.cli.report import report
+    from mwaa_lab.settings import CONTEXT_VARIABLE, check_region
 
+    if target.rehearsing and "AWS_ENDPOINT_URL" not in os.environ:
+        raise LabError(
+            f"{CONTEXT_VARIABLE} holds local mode's settings, which would not work on AWS. "
+            f"Run: unset {CONTEXT_VARIABLE}"
+        )
     console.insist_on_a_terminal(yes=yes)
     deployment = target.deployment(settings.name)
+    check_region(deployment.session.region_name)
     exists = deployment.find_stack() is not None  # fails at once without a region or credentials
     identity, region = deployment.identity, deployment.session.region_name
-    check.run_checks(target.project.root, target.overrides)
+    check.run_checks(target.project.root, target.overrides, region)
 
     console.err.print(
         f"\nAccount  {identity['Account']} ({identity['Arn']})\n"
         f"Region   {region}\n"
         f"Stack    {settings.name}, {'to be updated' if exists else 'new'}\n"
         f"Cost     {costs.estimate(settings)}\n"
-        f"Time     {'minutes, or 10 to 30 if MWAA must restart' if exists else 'about 30 to 45 minutes'}\n"
+        f"Time     {'minutes, or 10 to 30 if MWAA must restart' if exists else 'about 35 to 60 minutes'}\n"
     )
     if (earlier := target.remembered.get("region", region)) != region:
         console.warn(
@@ -142,11 +156,11 @@ def _up_on_aws(target: Target, settings: "Settings", yes: bool) -> None:
         )
     if not console.confirm("Deploy?", yes=yes):
         raise typer.Exit(1)
-    target.remember(name=settings.name, settings=target.overrides, profile=target.profile, region=region)
+    target.remember(name=settings.name, settings=target.flags, profile=target.profile, region=region)
     with console.step("Install the CDK CLI", unless_instant=True):
         tools.cdk_cli()
     try:
-        changed_at = deploy.deploy(target, deployment, target.overrides)
+        changed_at = deploy.deploy(target, deployment, target.overrides, yes)
     except KeyboardInterrupt:
         console.warn("CloudFormation carries on with what it has begun. See: mwaa-lab status --aws")
         raise

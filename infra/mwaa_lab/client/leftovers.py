@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from mwaa_lab.client import stacks
 from mwaa_lab.client.deployment import Deployment
 
 ASSET_HASH = re.compile(r"\b[0-9a-f]{64}\b")
@@ -20,9 +21,8 @@ class Leftover:
 
 
 def template(deployment: Deployment, stack: str | None = None) -> dict[str, Any]:
-    body = deployment.client("cloudformation").get_template(StackName=stack or deployment.name)[
-        "TemplateBody"
-    ]
+    reply = deployment.client("cloudformation").get_template(StackName=stack or deployment.name)
+    body = reply.get("TemplateBody")  # A stack under review has none.
     return body if isinstance(body, dict) else {"yaml": body}
 
 
@@ -33,13 +33,8 @@ def asset_hashes(document: object) -> set[str]:
 def kept(deployment: Deployment) -> list[Leftover]:
     """What the deployed stack, whatever cdk.json says today, will keep."""
     resources = template(deployment).get("Resources", {})
-    pages = (
-        deployment.client("cloudformation")
-        .get_paginator("list_stack_resources")
-        .paginate(StackName=deployment.name)
-    )
     found = []
-    for resource in pages.search("StackResourceSummaries"):
+    for resource in stacks.resources(deployment):
         policy = resources.get(resource["LogicalResourceId"], {}).get("DeletionPolicy", "Delete")
         what = f"{resource['ResourceType'].rpartition('::')[2]} {resource.get('PhysicalResourceId')}"
         if policy != "Delete":
@@ -71,8 +66,8 @@ def find(deployment: Deployment, bucket: str | None, hashes: set[str]) -> list[L
 
 def _used_by_others(deployment: Deployment) -> set[str]:
     """Two labs share their handlers' code, and the one that stays needs it to roll back."""
-    stacks = _search(deployment.client("cloudformation"), "describe_stacks", "Stacks[].StackName")
-    return {digest for stack in stacks for digest in asset_hashes(template(deployment, stack))}
+    names = _search(deployment.client("cloudformation"), "describe_stacks", "Stacks[].StackName")
+    return {digest for stack in names for digest in asset_hashes(template(deployment, stack))}
 
 
 def _assets(deployment: Deployment, bucket: str, hashes: Iterable[str]) -> Iterator[Leftover]:

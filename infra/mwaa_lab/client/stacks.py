@@ -1,4 +1,4 @@
-"""Follows what CloudFormation does to a stack."""
+"""Follows what CloudFormation does to a stack, and gets it out of the states that a failure leaves."""
 
 import time
 from collections.abc import Callable
@@ -7,10 +7,19 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from mwaa_lab import costs, mwaa
 from mwaa_lab.client.deployment import Deployment
 from mwaa_lab.errors import LabError
+from mwaa_lab.waiting import looks
 
 Event = dict[str, Any]
+
+# For a deploy or a deletion, with its rollback. MWAA alone may take hours to give up.
+PATIENCE_SECONDS = 4 * 3600
+# CloudFormation can only delete a stack in one of these states. The first three were never in use.
+NEVER_USED = ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
+DEAD_ENDS = (*NEVER_USED, "CREATE_FAILED", "DELETE_FAILED")
+HALF_UPDATED = ("UPDATE_FAILED", "UPDATE_ROLLBACK_FAILED")
 
 
 class Events:
@@ -49,16 +58,21 @@ class Events:
             self.seen.append(event)
             self._report(event)
 
-    def until_settled(self) -> str | None:
-        """The stack's status once nothing is in progress, or None if there is no stack."""
-        while True:
-            stack = self._deployment.find_stack()
+    def until_settled(self, *, after_request: bool = False) -> str | None:
+        """The stack's status once nothing is in progress, or None if there is no stack.
+
+        A request may take a moment to show, so after one the stack must first have had an event.
+        """
+        deployment = self._deployment
+        for _ in looks(within=PATIENCE_SECONDS, every=2 * deployment.poll_seconds):
+            begun = bool(self.seen) or not after_request
+            stack = deployment.find_stack()
             self.poll()
-            # A stack under review has only a change set, and stays so until the next deploy.
             status = stack["StackStatus"] if stack else None
-            if not status or status == "REVIEW_IN_PROGRESS" or not status.endswith("_IN_PROGRESS"):
+            # A stack under review has only a change set, and stays so until the next deploy.
+            if not status or (begun and (status == "REVIEW_IN_PROGRESS" or "_IN_PROGRESS" not in status)):
                 return status
-            time.sleep(2 * self._deployment.poll_seconds)
+        raise _gave_up(deployment, f"The stack is still {status}")
 
     def cause(self) -> str | None:
         """The first failure. The later ones follow from it."""
@@ -75,19 +89,81 @@ class Events:
 
 def delete(deployment: Deployment, report: Callable[[Event], None]) -> None:
     """`cdk destroy` less the synth, so that a project that no longer synthesizes can end its bill."""
-    events = Events(deployment, report)
-    deployment.client("cloudformation").delete_stack(StackName=deployment.name)
-    while (status := events.until_settled()) not in (None, "DELETE_FAILED", "DELETE_COMPLETE"):
-        time.sleep(deployment.poll_seconds)  # the deletion has not shown yet
-    if status == "DELETE_FAILED":
+    # A first failure is often of the moment: a function was inactive, or an interface not yet released.
+    for _ in range(2):
+        status, cause = _request(deployment, "delete_stack", report)
+        if status in (None, "DELETE_COMPLETE"):
+            return
+    raise LabError("\n".join([f"The stack was not deleted. {cause}", *problems(deployment)]))
+
+
+def finish_rollback(deployment: Deployment, status: str, report: Callable[[Event], None]) -> None:
+    """Takes a half updated stack back to what it was, from where it can be updated again."""
+    operation = "rollback_stack" if status == "UPDATE_FAILED" else "continue_update_rollback"
+    outcome, cause = _request(deployment, operation, report)
+    if outcome != "UPDATE_ROLLBACK_COMPLETE":
         raise LabError(
-            f"The stack was not deleted. {events.cause()}\nRun `mwaa-lab down{deployment.flag}` again."
+            f"The earlier update could not be rolled back. {cause}\n"
+            f"Remove that cause and run `mwaa-lab up{deployment.flag}` again, or skip the resource: "
+            f"aws cloudformation continue-update-rollback --stack-name {deployment.name} "
+            f"--region {deployment.session.region_name} --resources-to-skip {str(cause).partition(':')[0]}"
         )
 
 
+def wait_for_environment(deployment: Deployment) -> None:
+    """CloudFormation tries only once, and MWAA refuses while it is busy."""
+    client = deployment.client("mwaa")
+    for _ in looks(within=PATIENCE_SECONDS, every=5 * deployment.poll_seconds):
+        try:
+            status = client.get_environment(Name=deployment.name)["Environment"]["Status"]
+        except client.exceptions.ResourceNotFoundException:
+            return
+        if status not in mwaa.BUSY:
+            return
+    raise _gave_up(deployment, f"The environment is still {status}")
+
+
+def resources(deployment: Deployment) -> list[dict[str, Any]]:
+    """Those that exist. A stack goes on listing what it has deleted, or never got to create."""
+    paginator = deployment.client("cloudformation").get_paginator("list_stack_resources")
+    return [
+        resource
+        for resource in paginator.paginate(StackName=deployment.name).search("StackResourceSummaries")
+        if resource.get("PhysicalResourceId") and resource["ResourceStatus"] != "DELETE_COMPLETE"
+    ]
+
+
 def problems(deployment: Deployment) -> list[str]:
-    """What `status` has to say about the state that the stack is in."""
-    status = deployment.stack["StackStatus"]
-    if "FAILED" in status or status == "ROLLBACK_COMPLETE":
-        return [f"The last deploy did not succeed. Run: mwaa-lab up{deployment.flag}"]
-    return []
+    """What is wrong with the stack, what it costs meanwhile, and the way out."""
+    stack = deployment.find_stack()
+    status = stack["StackStatus"] if stack else ""
+    up, down = (f"`mwaa-lab {command}{deployment.flag}`" for command in ("up", "down"))
+    if status == "DELETE_FAILED":
+        trouble, advice = "The stack is only partly deleted", f"Run {down} to finish."
+    elif status in DEAD_ENDS:
+        trouble, advice = "The first deploy did not finish", f"Run {up} to start again, or {down}."
+    elif status in HALF_UPDATED:
+        trouble, advice = "An update failed and is not rolled back", f"Run {up} to repair it, or {down}."
+    elif "ROLLBACK" in status and status.endswith("_IN_PROGRESS"):
+        trouble, advice = "A deploy failed and is being rolled back", f"{up} and {down} wait for that."
+    else:  # After UPDATE_ROLLBACK_COMPLETE, the stack works as it did before.
+        return []
+    kinds = {resource["ResourceType"] for resource in resources(deployment)}
+    billing = ", ".join(name for kind, name in costs.BILLED.items() if kind in kinds)
+    bill = f" Still billing: {billing}." if billing else " Nothing in it bills."
+    return [f"{trouble} ({status}).{bill if deployment.flag else ''} {advice}"]
+
+
+def _request(
+    deployment: Deployment, operation: str, report: Callable[[Event], None]
+) -> tuple[str | None, str | None]:
+    """The status in which the operation leaves the stack, and the cause if it fails."""
+    wait_for_environment(deployment)
+    events = Events(deployment, report)
+    getattr(deployment.client("cloudformation"), operation)(StackName=deployment.name)
+    return events.until_settled(after_request=True), events.cause()
+
+
+def _gave_up(deployment: Deployment, state: str) -> LabError:
+    hours = PATIENCE_SECONDS // 3600
+    return LabError(f"{state} after {hours} hours. See: mwaa-lab status{deployment.flag}")
