@@ -10,6 +10,7 @@ import pytest
 from mwaa_lab.checks import requirements
 from tests.support.lab import REPOSITORY, Lab
 from tests.support.web import Reply, playing
+from tests.support.wheels import wheel
 
 HEADER = """\
 from airflow.providers.standard.operators.empty import EmptyOperator
@@ -310,7 +311,8 @@ def test_every_conflict_is_found_and_the_rest_is_still_installed(tmp_path):
         pandas==2.3.3  # error: constraints choose 3.0.5
         apache-airflow==2.10.3  # error: constraints choose 3.3.1
         numpy=2  # error: cannot read
-        apache-airflow-providers-ftp==3.13.0  # error: constraints fix apache-airflow-providers-ftp
+        apache-airflow-providers-ftp==3.13.0  # error: constraints choose 3.15.2
+        xmltodict<1  # error: constraints choose 1.0.4
         """,
     )
     assert any(environment.glob("lib/*/site-packages/pandas-3.0.5.dist-info"))
@@ -318,14 +320,7 @@ def test_every_conflict_is_found_and_the_rest_is_still_installed(tmp_path):
 
 def test_wheels_in_plugins_install_and_a_missing_one_is_named(tmp_path):
     (tmp_path / "plugins").mkdir()
-    with zipfile.ZipFile(tmp_path / "plugins/own-1.0-py3-none-any.whl", "w") as wheel:
-        for name, content in {
-            "own.py": "",
-            "own-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: own\nVersion: 1.0\n",
-            "own-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            "own-1.0.dist-info/RECORD": "",
-        }.items():
-            wheel.writestr(name, content)
+    wheel(tmp_path / "plugins", "own", "1.0")
     environment = check_requirements(
         tmp_path,
         """

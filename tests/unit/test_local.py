@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mwaa_lab import image, tools
+from mwaa_lab import tools
 from mwaa_lab.local import processes
 from mwaa_lab.local.ports import free_port
 
@@ -46,14 +46,3 @@ def test_only_a_folders_own_processes_are_killed_whatever_their_ids(tmp_path):
     for other in others:
         other.communicate(b"\n")
         assert other.returncode == 0
-
-
-def test_the_rebuilt_image_has_the_versions_of_aws_own(test_data):
-    def listed(name):
-        found = image.versions(test_data / f"mwaa-3.3.1-{name}.txt")
-        return {package.lower().replace("_", "-"): version for package, version in found.items()}
-
-    ours, real = image.versions(image.packages()), listed("preinstalled")
-    assert {name for name in ours.keys() & real.keys() if ours[name] != real[name]} <= set(image.REFRESHED)
-    assert len(ours.keys() & real.keys()) > 0.95 * max(len(ours), len(real))
-    assert image.versions(image.CONSTRAINTS).items() <= listed("constraints").items()

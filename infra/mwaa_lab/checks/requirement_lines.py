@@ -14,8 +14,11 @@ from mwaa_lab.mwaa import AIRFLOW_HOME, AIRFLOW_VERSION
 FILE = "requirements/requirements.txt"
 CONSTRAINT_OPTIONS = ("-c", "--constraint")
 PATH_OPTIONS = (*CONSTRAINT_OPTIONS, "-r", "--requirement", "-e", "--editable", "-f", "--find-links")
-INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "--no-index")
 OTHER_OPTIONS = (
+    "-i",
+    "--extra-index-url",
+    "--index-url",
+    "--no-index",
     "--no-binary",
     "--only-binary",
     "--pre",
@@ -86,8 +89,7 @@ def stray_constraint(line: Line) -> Finding | None:
 
 def trap(line: Line, project: Path) -> Finding | None:
     address = line.address
-    known_option = line.option in (*INDEX_OPTIONS, *OTHER_OPTIONS)
-    if line.text and not (known_option or line.requirement or address):
+    if line.text and not (line.option in OTHER_OPTIONS or line.requirement or address):
         return line.finding(
             "pip cannot read this line.", "Write one package a line, as in pandas or pandas>=3."
         )

@@ -1,23 +1,13 @@
 """Installs requirements.txt as MWAA would. There a failure is only logged, and Airflow starts without it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from mwaa_lab import image, tools
 from mwaa_lab.checks.probe.finding import Finding, from_message
-from mwaa_lab.checks.requirement_lines import (
-    FILE,
-    INDEX_OPTIONS,
-    USE_THE_IMAGES,
-    Line,
-    split,
-    stray_constraint,
-    trap,
-)
+from mwaa_lab.checks.requirement_lines import FILE, USE_THE_IMAGES, Line, split, stray_constraint, trap
 from mwaa_lab.errors import LabError
 
 __all__ = ["FILE", "check", "ships_wheels"]
@@ -47,8 +37,6 @@ def check(project: Path, scratch: Path) -> tuple[list[Finding], Path | None]:
     failures, environment = _install(sound, project, scratch / "requirements.txt")
     if environment and any(image.has_own_constraints(line.raw) for line in sound):
         failures += _broken_packages(sound, environment)
-    elif environment and not any(line.option in INDEX_OPTIONS for line in sound):
-        failures += _other_pins(sound)
     refused = {failure.line for failure in failures if failure.severity == "error"}
     return [f for f in findings if f.severity == "error" or f.line not in refused] + failures, environment
 
@@ -73,7 +61,7 @@ def _install(lines: list[Line], project: Path, file: Path) -> tuple[list[Finding
 
         position = lines.index(culprit)
         if (loose := culprit.requirement) and loose.specifier:
-            fixed = image.versions(image.packages()) | image.versions(image.CONSTRAINTS)
+            fixed = image.constraints(file.read_text(encoding="utf-8"))
             fix = "Leave out the version."
             if culprit.name in fixed:
                 fix += f" MWAA's constraints choose {fixed[culprit.name]}."
@@ -108,33 +96,3 @@ def _broken_packages(lines: list[Line], environment: Path) -> list[Finding]:
         broken = re.findall(r"The package .*", str(error))
         return [line.finding(f"{problem}.", USE_THE_IMAGES, "warning") for problem in broken]
     return []
-
-
-def _other_pins(lines: list[Line]) -> Iterator[Finding]:
-    """MWAA's constraints also fix packages that we keep no list of: to their newest version on one day."""
-    known = image.versions(image.packages()) | image.versions(image.CONSTRAINTS)
-    for line in lines:
-        wanted = line.requirement
-        if not wanted or not wanted.specifier or wanted.marker or line.name in known:
-            continue
-        with suppress(LabError):  # It was not published yet, so the constraints cannot have it.
-            if not wanted.specifier.contains(version := _version_when_constrained(line.name)):
-                fix = f"Leave out the version, or allow {version}."
-                if line.name.startswith("apache-airflow-providers-"):
-                    yield line.finding(f"MWAA's constraints fix {line.name} at {version}.", fix)
-                else:
-                    problem = (
-                        f"If MWAA's constraints list {line.name}, it is at {version}, and the install fails."
-                    )
-                    yield line.finding(problem, fix, "warning")
-
-
-def _version_when_constrained(name: str) -> str:
-    def resolve(folder: Path) -> None:
-        (folder / "name.txt").write_text(name)
-        options = ("--no-deps", "--python", image.python(), "--exclude-newer", image.CONSTRAINED_AT)
-        tools.run(
-            ["uv", "pip", "compile", folder / "name.txt", *options, "-o", folder / "pin.txt"], "resolve it"
-        )
-
-    return image.versions(tools.cached("pin", f"{name} {image.CONSTRAINED_AT}", resolve) / "pin.txt")[name]

@@ -5,17 +5,18 @@ import re
 import zipfile
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from mwaa_lab import tools
 from mwaa_lab.errors import LabError
 from mwaa_lab.mwaa import AIRFLOW_HOME
 
 PLATFORM = "x86_64-manylinux_2_34"  # Amazon Linux 2023
+SITE_PACKAGES = "lib/python3.12/site-packages"
 PREINSTALLED = Path(__file__).with_name("preinstalled.txt")
 CONSTRAINTS = Path(__file__).with_name("constraints.txt")
 
-# Airflow's constraints are the newest versions at this moment, so resolving as of it finds them again.
-CONSTRAINED_AT = "2026-08-12T08:36:00Z"
-# AWS added or upgraded these afterwards, under the same Airflow version.
+# AWS added or upgraded these after the constraints were made, under the same Airflow version.
 REFRESHED = (
     "apache-airflow-providers-amazon",
     "apache-airflow-providers-common-compat",
@@ -24,7 +25,8 @@ REFRESHED = (
 )
 # MWAA holds these in place even against a user's own constraints.
 ESSENTIAL = re.compile(
-    r"(apache-airflow|billiard|celery|flask.*|greenlet|gunicorn|kombu|sqlalchemy.*|statsd|vine|watchtower)=="
+    r"apache-airflow|billiard|celery|flask.*|fluent-logger|gevent|greenlet|gunicorn|kombu"
+    r"|sqlalchemy(-utils)?|statsd|vine|watchtower"
 )
 MYSQLCLIENT = "2.2.8"
 
@@ -33,26 +35,19 @@ def python() -> Path:
     return tools.conda("python", "python=3.12", f"mysqlclient={MYSQLCLIENT}") / "bin" / "python"
 
 
-def packages() -> Path:
-    """A requirements file that pins every package of the image."""
-
-    def resolve(folder: Path) -> None:
-        late = [f"--exclude-newer-package={name}=false" for name in REFRESHED]
-        pins = tools.run(
-            [
-                *("uv", "pip", "compile", PREINSTALLED, "--python", python(), "--no-annotate", "--no-header"),
-                *("--exclude-newer", CONSTRAINED_AT, *late),
-            ],
-            "list MWAA's packages",
-        )
-        (folder / "packages.txt").write_text(pins)
-
-    return tools.cached("image", CONSTRAINED_AT + PREINSTALLED.read_text(), resolve) / "packages.txt"
-
-
 def versions(pins: Path) -> dict[str, str]:
-    """The versions that `packages()` or `CONSTRAINTS` fixes, by package name."""
-    return dict(re.findall(r"^([\w.-]+)==(\S+)", pins.read_text(), re.MULTILINE))
+    """The versions that a requirements file fixes, by package name."""
+    found = re.findall(r"^([\w.-]+)(?:\[.*\])?==(\S+)", pins.read_text(), re.MULTILINE)
+    return {canonicalize_name(name): version for name, version in found}
+
+
+def constraints(requirements: str = "") -> dict[str, str]:
+    """The versions that MWAA insists on when it installs a file with this text."""
+    published, installed = versions(CONSTRAINTS), versions(PREINSTALLED)
+    essential = {name: pin for name, pin in (published | installed).items() if ESSENTIAL.fullmatch(name)}
+    if has_own_constraints(requirements):
+        return essential
+    return published | {name: installed[name] for name in REFRESHED} | essential
 
 
 def has_own_constraints(requirements: str) -> bool:
@@ -80,35 +75,47 @@ def environment(requirements: Path | None, home: Path | None = None) -> Path:
         home = (home or requirements.parent.parent).resolve()
         text = read_requirements(requirements)
         referred = _fingerprint(home, re.findall(rf"{AIRFLOW_HOME}/([^\s\"']+)", text))
-        text = re.sub(rf"(file://)?{AIRFLOW_HOME}", lambda _: home.as_uri(), text)
-
-    pins = packages().read_text()
-    if has_own_constraints(text):
-        constraints = "\n".join(filter(ESSENTIAL.match, pins.splitlines()))
-    else:
-        constraints = pins + CONSTRAINTS.read_text()
+        text = with_local_paths(text, home)
 
     def install(venv: Path) -> None:
         tools.run(["uv", "venv", "--python", python(), venv], "create Airflow's environment")
         uv_install = ("uv", "pip", "install", "--python", str(venv))
-        tools.run([*uv_install, "--no-deps", "-r", packages()], "install MWAA's packages")
-        (venv / "requirements.txt").write_text(text)
-        (venv / "constraints.txt").write_text(constraints)
-        wanted = ("-r", venv / "requirements.txt", "-c", venv / "constraints.txt", "-f", _mysqlclient_wheel())
+        preinstalled = install_options(PREINSTALLED.read_text(), venv)
+        tools.run([*uv_install, *preinstalled], "install MWAA's packages")
+        before = _installed(venv)
+        wanted = install_options(text, venv)
         tools.run(
             [*uv_install, *wanted, "--dry-run", "--python-platform", PLATFORM], "install requirements.txt"
         )
         tools.run([*uv_install, *wanted], "install requirements.txt on this machine")
+        (venv / "added.txt").write_text(" ".join(sorted(_installed(venv) - before)))
 
     lines = [line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
-    return tools.cached("airflow", "\0".join([pins, constraints, referred, *lines]), install)
+    # Asking for its Python each time also keeps that in the cache for as long as the environment.
+    recipe = [python(), PREINSTALLED.read_text(), constraints(), constraints(text), referred, lines]
+    return tools.cached("airflow", repr(recipe), install)
+
+
+def with_local_paths(requirements: str, home: Path) -> str:
+    return re.sub(rf"(file://)?{AIRFLOW_HOME}", lambda _: home.as_uri(), requirements)
+
+
+def install_options(requirements: str, folder: Path) -> list[str]:
+    """What makes pip or uv install this text as MWAA does. The files that they name are put in `folder`."""
+    wanted, pins = folder / "requirements.txt", folder / "constraints.txt"
+    wanted.write_text(requirements, encoding="utf-8")
+    pins.write_text("".join(f"{name}=={pin}\n" for name, pin in constraints(requirements).items()))
+    # uv would split a plain path at its spaces.
+    return ["-r", str(wanted), "-c", pins.as_uri(), "-f", _mysqlclient_wheel().as_uri()]
 
 
 def added(venv: Path) -> list[str]:
     """What an environment holds beyond the image, as name-version."""
-    image = {(name.replace("-", "_"), version) for name, version in versions(packages()).items()}
-    found = (folder.stem.lower() for folder in venv.glob("lib/*/site-packages/*.dist-info"))
-    return sorted(package for package in found if tuple(package.split("-")) not in image)
+    return (venv / "added.txt").read_text().split()
+
+
+def _installed(venv: Path) -> set[str]:
+    return {folder.stem.lower().replace("_", "-") for folder in (venv / SITE_PACKAGES).glob("*.dist-info")}
 
 
 def _fingerprint(home: Path, paths: list[str]) -> str:
@@ -125,7 +132,7 @@ def _mysqlclient_wheel() -> Path:
 
     MWAA compiles it; a laptop may have no compiler. As a wheel, it is there only if a requirement asks.
     """
-    built = python().parents[1] / "lib" / "python3.12" / "site-packages"
+    built = python().parents[1] / SITE_PACKAGES
 
     def pack(folder: Path) -> None:
         info = f"mysqlclient-{MYSQLCLIENT}.dist-info"
