@@ -1,11 +1,16 @@
 """Programs that are installed on first use into the user's cache folder."""
 
+import atexit
+import fcntl
+import functools
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -15,13 +20,15 @@ from mwaa_lab.errors import LabError
 
 CDK_CLI = "aws-cdk@2.1149.0"
 NO_CDK_TELEMETRY = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
+UNUSED_SECONDS = 30 * 24 * 3600
 
 
 def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
     """The folder that `build` fills, built once for each recipe.
 
     Installed programs record their own path, so the folder is built in place and then marked
-    complete. One that an interruption left unmarked is built again.
+    complete. One that an interruption left unmarked is built again. A folder that needs another must ask
+    for it on every use, not only in `build`.
     """
     digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
     folder = platformdirs.user_cache_path("mwaa-lab", ensure_exists=True) / f"{name}-{digest}"
@@ -36,7 +43,30 @@ def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
                 shutil.rmtree(folder)
                 raise
             complete.touch()
+            # The cache has grown. By the time it ends, this process has marked all that it needs.
+            atexit.unregister(prune)
+            atexit.register(prune, folder.parent)
+        (folder / ".used").touch()
+        _hold(folder / ".used")
     return folder
+
+
+@functools.cache
+def _hold(mark: Path) -> None:
+    """A shared lock for as long as this process lives, since local mode may run for months."""
+    fcntl.flock(os.open(mark, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def prune(cache: Path) -> None:
+    """Delete the folders that no process has asked for in a month, and that none holds."""
+    for lock in cache.glob("*.lock"):
+        folder = lock.with_suffix("")
+        # A folder without the mark gets it now, and so a month in which to be asked for.
+        with suppress(OSError), FileLock(lock, timeout=0), (folder / ".used").open("a") as mark:
+            if time.time() - os.fstat(mark.fileno()).st_mtime > UNUSED_SECONDS:
+                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                (folder / ".complete").unlink(missing_ok=True)
+                shutil.rmtree(folder)
 
 
 def conda(name: str, *specs: str) -> Path:

@@ -84,6 +84,14 @@ def test_what_airflow_installs_leaves_the_cache_alone_and_is_gone_at_the_next_st
     assert run(own, "tabulate", "--help").startswith("Usage")
 
 
+def test_using_an_environment_keeps_its_python_in_the_cache():
+    image.environment(None)
+    mark = image.python().parents[1] / ".used"
+    before = mark.stat().st_mtime_ns
+    image.environment(None)
+    assert mark.stat().st_mtime_ns > before
+
+
 def test_a_failed_install_shows_only_in_pips_own_words(home):
     (home / "plugins").mkdir()
     wheel(home / "plugins", "xmltodict", "0.1")
