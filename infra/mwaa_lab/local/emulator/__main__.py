@@ -10,7 +10,7 @@ from filelock import FileLock
 from hypercorn.asyncio import serve
 from hypercorn.config import Config
 
-from mwaa_lab.local.emulator import buckets, deletion, gate, resources
+from mwaa_lab.local.emulator import buckets, deletion, gate, logs, passwords, resources
 from mwaa_lab.local.emulator.checkpoints import Checkpoints
 from mwaa_lab.local.emulator.mwaa import Mwaa
 from mwaa_lab.local.emulator.mwaa_api import MwaaApi
@@ -23,14 +23,16 @@ async def run(folders: Folders) -> None:
     resources.install()
     buckets.install()
     deletion.install()
+    passwords.install()
     rds, mwaa, checkpoints = Rds(folders), Mwaa(folders), Checkpoints()
     MwaaApi(mwaa)
     checkpoints.restore()
+    logs.install(folders.root / "cloudwatch-logs.db")
     rds.resume()
     mwaa.resume()
 
     def shut_down() -> None:
-        checkpoints.save(with_logs=True)
+        checkpoints.save()
         mwaa.stop()
         rds.stop()
         # A thread may be waiting for a custom resource, and a polite exit would wait with it.

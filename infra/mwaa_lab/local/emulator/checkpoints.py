@@ -1,7 +1,7 @@
 """Saves the emulator's state as it goes. By itself it does so only at a clean shutdown.
 
-Objects are written to disk as they arrive. The rest is saved between deploys, never during one, so after
-a crash the stack is as it was before the deploy, and the next one makes the same changes again.
+Objects and logs are written to disk as they arrive. The rest is saved between deploys, never during one,
+so after a crash the stack is as it was before the deploy, and the next one makes the same changes again.
 """
 
 import asyncio
@@ -9,18 +9,17 @@ import time
 
 from ministack import app as ministack
 from ministack.core import persistence
-from ministack.services import cloudformation, cloudwatch_logs
+from ministack.services import cloudformation
 
 from mwaa_lab.local.emulator.gate import Request
 
-SAVE_SECONDS, LOG_SAVE_SECONDS = 3, 60
-# Airflow's components log for as long as they run, and the emulator holds every line in memory.
-EVENTS_PER_STREAM = 10_000
+# After a request that asks for it, and at the latest.
+SAVE_SECONDS, LATEST_SECONDS = 3, 60
 
 
 class Checkpoints:
     def __init__(self) -> None:
-        self._changed = False
+        self._changed, self._saved_at = False, time.monotonic()
         self._saved_stacks: list[tuple[str, str, str]] = []
 
     def restore(self) -> None:
@@ -41,27 +40,18 @@ class Checkpoints:
             self.save()
 
     async def keep_saving(self) -> None:
-        logs_due = time.monotonic() + LOG_SAVE_SECONDS
         while True:
             await asyncio.sleep(SAVE_SECONDS)
-            if time.monotonic() > logs_due:
-                self.save(with_logs=True)
-                logs_due = time.monotonic() + LOG_SAVE_SECONDS
-            elif self._changed:
+            if self._changed or time.monotonic() > self._saved_at + LATEST_SECONDS:
                 self.save()
 
-    def save(self, *, with_logs: bool = False) -> None:
+    def save(self) -> None:
         stacks = _stacks()
         # A deletion cannot be taken back, so its start is saved, and it is finished after a crash.
         if any(status.endswith("_IN_PROGRESS") and status != "DELETE_IN_PROGRESS" for _, status, _ in stacks):
             return
-        services = ministack._build_persistence_save_dict()
-        if with_logs or stacks != self._saved_stacks:
-            _trim_logs()
-        else:
-            services.pop("cloudwatch_logs", None)
-        persistence.save_all(services)
-        self._changed, self._saved_stacks = False, stacks
+        persistence.save_all(ministack._build_persistence_save_dict())
+        self._changed, self._saved_at, self._saved_stacks = False, time.monotonic(), stacks
 
 
 def _stacks() -> list[tuple[str, str, str]]:
@@ -69,10 +59,3 @@ def _stacks() -> list[tuple[str, str, str]]:
         (s["StackId"], s["StackStatus"], s.get("LastUpdatedTime", ""))
         for s in cloudformation._stacks.values()
     ]
-
-
-def _trim_logs() -> None:
-    for group in cloudwatch_logs._log_groups.values():
-        for name, stream in group["streams"].items():
-            if not name.startswith("dag_id="):
-                del stream["events"][:-EVENTS_PER_STREAM]
