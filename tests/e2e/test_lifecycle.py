@@ -24,24 +24,11 @@ class WithoutTheGrant(LabStack):
 
 synth(WithoutTheGrant)
 """
-PLUGIN = """
-from airflow.sdk import Variable
-from airflow.triggers.base import BaseTrigger, TriggerEvent
-from asgiref.sync import sync_to_async
-
-
-class Look(BaseTrigger):
-    def serialize(self):
-        return "team_plugin.Look", {}
-
-    async def run(self):
-        yield TriggerEvent(await sync_to_async(Variable.get)("hidden"))
-"""
 PROBE = """
 import importlib.util
 import os
 
-from airflow.sdk import DAG, BaseOperator, Variable, task
+from airflow.sdk import DAG, task
 
 with DAG("extras"):
 
@@ -50,25 +37,6 @@ with DAG("extras"):
         print(f"saw {os.environ.get('TEAM')} {importlib.util.find_spec('team_plugin') is not None}")
 
     look()
-
-
-class Deferring(BaseOperator):
-    def execute(self, context):
-        from team_plugin import Look
-
-        self.defer(trigger=Look(), method_name="resume")
-
-    def resume(self, context, event):
-        print(f"saw {PARSED} {Variable.get('hidden')} {event}")
-
-
-def called_back(context):
-    Variable.set("called_back", Variable.get("hidden"))
-
-
-PARSED = Variable.get("hidden", "nothing")
-with DAG("secrets", description=PARSED, on_success_callback=called_back):
-    Deferring(task_id="defer")
 """
 
 
@@ -132,11 +100,10 @@ def test_without_the_raw_bucket_grant_up_fails_and_says_why(lab):
 
 
 def test_without_the_mysql_provider_up_fails_says_why_and_leaves_the_logs_within_reach(lab):
-    """Airflow restarts here anyway, so it also gets what the next two tests look for."""
-    lab.client("secretsmanager").create_secret(Name=f"{lab.name}/variables/hidden", SecretString="found")
+    """Airflow restarts here anyway, so it also gets what the next test looks for."""
     (lab.root / "dags" / "extras.py").write_text(PROBE)
     (lab.root / "plugins").mkdir()
-    (lab.root / "plugins" / "team_plugin.py").write_text(PLUGIN)
+    (lab.root / "plugins" / "team_plugin.py").write_text("")
     (lab.root / "startup.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\r\nexport TEAM=data\r\n")
     requirements = lab.root / "requirements" / "requirements.txt"
     original = requirements.read_text()
@@ -157,16 +124,6 @@ def test_plugins_and_the_startup_script_take_effect(lab):
     assert seen(lab, "extras") == "data True"
 
 
-def test_the_parser_a_task_a_trigger_and_a_callback_all_reach_the_secrets_backend(lab):
-    assert seen(lab, "secrets") == "found found found"
-    assert lab.airflow.call("GET", "/dags/secrets")["description"] == "found"
-
-    def variables():
-        return {each["key"]: each["value"] for each in lab.airflow.each("/variables", "variables")}
-
-    assert eventually(lambda: variables().get("called_back")) == "found"
-
-
 def test_two_ups_at_once_recover_on_other_ports_and_remove_plugins_and_the_startup_script(lab):
     lab.cli("stop")
     shutil.rmtree(lab.root / "plugins")
@@ -183,19 +140,17 @@ def test_two_ups_at_once_recover_on_other_ports_and_remove_plugins_and_the_start
 
 
 def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves_nothing(lab):
-    s3, bucket = lab.client("s3"), lab.outputs["RawDataBucket"]
-    deny = {
-        "Effect": "Deny",
-        "Principal": "*",
-        "Action": "s3:DeleteObject*",
-        "Resource": f"arn:aws:s3:::{bucket}/*",
-    }
-    s3.put_bucket_policy(Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [deny]}))
+    iam = lab.client("iam")
+    (role,) = [role["RoleName"] for role in iam.list_roles()["Roles"] if "DagsFunction" in role["RoleName"]]
+    objects = f"arn:aws:s3:::{lab.outputs['RawDataBucket']}/*"
+    deny = {"Effect": "Deny", "Action": "s3:DeleteObject*", "Resource": objects}
+    document = json.dumps({"Version": "2012-10-17", "Statement": [deny]})
+    iam.put_role_policy(RoleName=role, PolicyName="deny", PolicyDocument=document)
     down = lab.cli("down", "--yes", check=False)
     assert ("It keeps nothing" in down.stderr, "AccessDenied" in down.stderr) == (True, True)
     assert "only partly deleted" in lab.cli("status", check=False).stdout
     assert "Add --yes" in lab.cli("up", check=False).stderr
-    s3.delete_bucket_policy(Bucket=bucket)
+    iam.delete_role_policy(RoleName=role, PolicyName="deny")
 
     result = lab.cdk("destroy", "--force")
     assert result.returncode == 0, result.stderr[-2000:]

@@ -119,7 +119,7 @@ def test_a_dag_edit_does_not(default, tmp_path):
 
 def test_the_secrets_backend_asks_only_for_what_is_granted(full):
     options = full.environment["AirflowConfigurationOptions"]
-    backend = json.loads(options["workers.secrets_backend_kwargs"])
+    backend = json.loads(options["secrets.backend_kwargs"])
     grants = full.grants(full.role_of(full.id("MWAA::Environment")))
     assert {resource for action, resource in grants if action.startswith("secretsmanager")} == {
         ARN("secretsmanager", f"secret:{backend[f'{kind}_prefix']}/*")
@@ -128,7 +128,7 @@ def test_the_secrets_backend_asks_only_for_what_is_granted(full):
     assert backend["config_prefix"] is None
     assert not re.match(backend["connections_lookup_pattern"], "aws_default")
     assert re.match(backend["connections_lookup_pattern"], "aws_default_2")
-    assert "secrets.backend" not in options  # The API server would ask too.
+    assert "workers.secrets_backend" not in options
 
 
 def test_the_stack_owns_every_log_group_and_deletes_it_after_its_writer(template):

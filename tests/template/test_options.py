@@ -2,12 +2,22 @@
 
 import io
 import json
+import os
 import subprocess
+import sys
 import zipfile
 
 import pytest
 
 from tests.support.templates import lab_template, text
+
+ASK_THE_BACKEND = """
+from airflow.configuration import ensure_secrets_loaded
+
+backend = ensure_secrets_loaded()[0]
+connection = backend.get_conn_value("hidden")
+print(backend.get_variable("hidden"), connection and connection.removeprefix("mysql://"))
+"""
 
 
 def test_options_are_off_by_default(default):
@@ -76,6 +86,27 @@ def test_a_private_webserver_does_not_wait_for_pypi(full, component, expected):
         ["/bin/bash", "-c", script], env={"MWAA_AIRFLOW_COMPONENT": component}, capture_output=True
     )
     assert result.stdout == f"{expected}\n".encode()
+
+
+@pytest.mark.parametrize(("component", "expected"), [("webserver", "None None"), ("worker", "found crm")])
+def test_a_private_webserver_does_not_ask_secrets_manager(full, aws, tmp_path, component, expected):
+    secrets = {"variables/hidden": "found", "connections/hidden": "mysql://crm"}
+    manager = aws.client("secretsmanager")
+    for name, value in secrets.items():
+        manager.create_secret(Name=f"Team-2/{name}", SecretString=value)
+    options = full.environment["AirflowConfigurationOptions"]
+    variables = {f"AIRFLOW__{key.replace('.', '__').upper()}": value for key, value in options.items()}
+    variables |= {"MWAA_AIRFLOW_COMPONENT": component, "AIRFLOW_HOME": str(tmp_path), "ASK": ASK_THE_BACKEND}
+    script = full.file("startup.sh").decode() + '"$0" -c "$ASK"'
+    result = subprocess.run(
+        ["/bin/bash", "-c", script, sys.executable],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    for name in secrets:
+        manager.delete_secret(SecretId=f"Team-2/{name}", ForceDeleteWithoutRecovery=True)
+    assert result.stdout.splitlines()[-1:] == [expected], result.stderr
 
 
 def test_a_private_webserver_is_set_up_from_inside_the_vpc(full):

@@ -30,7 +30,13 @@ LOG_KINDS = ("DAGProcessing", "Scheduler", "Task", "WebServer", "Worker")
 DEFAULT_OPTIONS = {"core.dags_are_paused_at_creation": "False", "dag_processor.refresh_interval": "30"}
 # A private webserver cannot reach PyPI, and pip's retries would use up the time that MWAA gives it to
 # start. It can do without the requirements, since Airflow 3's webserver never imports a DAG.
-NO_INDEX_ON_WEBSERVER = 'if [ "$MWAA_AIRFLOW_COMPONENT" = webserver ]; then export PIP_NO_INDEX=1; fi\n'
+# It may not reach Secrets Manager either, and would keep a task waiting for each variable and connection.
+# Tasks ask there themselves, so the webserver gets lookup patterns that match nothing.
+OFFLINE_WEBSERVER = (
+    'if [ "$MWAA_AIRFLOW_COMPONENT" = webserver ]; then export PIP_NO_INDEX=1'
+    " AIRFLOW__SECRETS__BACKEND_KWARG__CONNECTIONS_LOOKUP_PATTERN='(?!)'"
+    " AIRFLOW__SECRETS__BACKEND_KWARG__VARIABLES_LOOKUP_PATTERN='(?!)'; fi\n"
+)
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
@@ -90,7 +96,7 @@ class Airflow(Construct):
         startup_text = assets.unix_text(startup_script) if startup_script else "# No startup script.\n"
         plugin_files = _read_folder(plugins) if plugins else {}
         if private:
-            startup_text = NO_INDEX_ON_WEBSERVER + startup_text
+            startup_text = OFFLINE_WEBSERVER + startup_text
 
         logs = CfnEnvironment.ModuleLoggingConfigurationProperty(enabled=True, log_level="INFO")
         self.environment = CfnEnvironment(
@@ -213,7 +219,7 @@ class Airflow(Construct):
         )
 
     def run_dags_after(self, *dependencies: IDependable) -> None:
-        """Hold back the DAGs until these exist. The environment itself does not wait for them."""
+        """Hold back the DAGs until these exist."""
         self._dags.node.add_dependency(*dependencies)
 
     def _role_arn(self, role: AirflowRole) -> str:

@@ -9,7 +9,6 @@ from constructs import Construct
 
 from mwaa_lab.stack import nag
 
-BACKEND = "airflow.providers.amazon.aws.secrets.secrets_manager.SecretsManagerBackend"
 SECRET_KINDS = ("connections", "variables")
 
 
@@ -18,10 +17,6 @@ def arn(service: str, resource: str, account: str = cdk.Aws.ACCOUNT_ID) -> str:
 
 
 def secrets_backend_options(name: str) -> dict[str, str]:
-    """For what runs DAG code: tasks, the DAG processor, triggers and callbacks.
-
-    Under [secrets], the API server would ask Secrets Manager too, which a private one may not reach.
-    """
     arguments = {
         **{f"{kind}_prefix": f"{name}/{kind}" for kind in SECRET_KINDS},
         "config_prefix": None,
@@ -29,8 +24,8 @@ def secrets_backend_options(name: str) -> dict[str, str]:
         "connections_lookup_pattern": "^(?!aws_default$)",
     }
     return {
-        "workers.secrets_backend": BACKEND,
-        "workers.secrets_backend_kwargs": json.dumps(arguments),
+        "secrets.backend": "airflow.providers.amazon.aws.secrets.secrets_manager.SecretsManagerBackend",
+        "secrets.backend_kwargs": json.dumps(arguments),
     }
 
 

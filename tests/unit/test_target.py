@@ -1,0 +1,88 @@
+"""What a command takes from the shell and from earlier commands, and how long it waits for others."""
+
+import json
+
+import pytest
+
+from mwaa_lab import cdk
+from mwaa_lab.checks import settings, template
+from mwaa_lab.cli import check, target
+from mwaa_lab.cli.target import Target
+from mwaa_lab.errors import LabError
+from mwaa_lab.project import Project
+from tests.support.lab import Lab
+from tests.support.templates import write_project
+
+APP_WITH_A_NATIVE_BUDGET = """
+import aws_cdk as cdk
+
+app = cdk.App(builtin_cloud_formation_validation=False)
+budget = {"Budget": {"BudgetType": "COST", "TimeUnit": "MONTHLY"}}
+cdk.CfnResource(cdk.Stack(app, "lab"), "Mine", type="AWS::Budgets::Budget", properties=budget)
+app.synth()
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_project(tmp_path))
+    return Project(tmp_path)
+
+
+def test_exported_settings_rank_below_flags_and_are_not_remembered(project, monkeypatch):
+    monkeypatch.setenv("MWAA_LAB_CONTEXT", json.dumps({"name": "ci", "seed": "generated", "reseed": "1"}))
+    chosen = Target(aws=True, context=["reseed=2"])
+    assert (chosen.name, chosen.overrides) == ("ci", {"name": "ci", "seed": "generated", "reseed": "2"})
+    assert chosen.flags == {"reseed": "2"}
+    assert Target().overrides == {}
+
+
+def test_local_modes_exports_neither_use_nor_change_what_is_remembered_for_aws(project, monkeypatch):
+    real = {"profile": "prod", "region": "eu-west-1", "settings": {"ca_bundle": "real.pem"}}
+    project.remember("aws", real)
+    local = {"airflow_home": str(project.state / "local" / "airflow"), "ca_bundle": "local.pem"}
+    monkeypatch.setenv("MWAA_LAB_CONTEXT", json.dumps(local))
+    chosen = Target(aws=True)
+    assert (chosen.profile, chosen.region, chosen.overrides) == (None, None, local)
+    chosen.remember(region="us-east-1")
+    chosen.forget()
+    assert project.recall("aws") == real
+
+
+def test_a_region_without_the_database_class_is_refused_before_anything_is_asked_of_it(project):
+    result = Lab(project.root).cli("up", "--aws", "--yes", "--region=ca-west-1", check=False)
+    assert (result.returncode, "does not offer db.t4g.micro" in result.stderr) == (1, True)
+
+
+def test_check_is_for_the_remembered_region_or_else_the_configured_one(project, monkeypatch):
+    for variable in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(variable)
+    assert check._usual_region(project) is None
+    (project.root / "config").write_text("[default]\nregion = eu-north-1\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(project.root / "config"))
+    assert check._usual_region(project) == "eu-north-1"
+    project.remember("aws", {"region": "sa-east-1"})
+    assert check._usual_region(project) == "sa-east-1"
+
+
+def test_the_lint_and_its_cache_follow_the_region(project):
+    (project.root / "app.py").write_text(APP_WITH_A_NATIVE_BUDGET)
+    _, usable = settings.check(project.root, {})
+    (finding,) = template.check(project.root, usable, project.root, "eu-north-1")
+    assert "does not exist in 'eu-north-1'" in finding.problem
+    written = project.root / "cdk.out" / "lab.template.json"
+    assert template._lint(project.root, written, "eu-west-1") == []
+    assert template._lint(project.root, written, "xx-future-1") == []
+
+
+def test_the_wait_for_another_command_has_a_deadline(project, monkeypatch):
+    monkeypatch.setattr(target, "LOCK_SECONDS", 0)
+    with Target().alone(), pytest.raises(LabError, match="Another mwaa-lab command"), Target().alone():
+        pass
+
+
+def test_the_wait_for_the_cdk_cli_has_a_deadline(project, monkeypatch):
+    (project.root / "hang.js").write_text("setInterval(() => {}, 1000)")
+    monkeypatch.setattr("mwaa_lab.tools.cdk_cli", lambda: "hang.js")
+    with pytest.raises(LabError, match="`cdk deploy` did not end"):
+        cdk.cli(project.root, ["deploy"], project.root / "log", lambda: None, 0)
