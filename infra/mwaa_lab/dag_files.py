@@ -1,10 +1,12 @@
 """Which of a project's files are shipped to Airflow. Deploys, `sync` and `status` all ask here."""
 
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from mwaa_lab.errors import LabError
-from mwaa_lab.handlers.buckets.dags import STACK_FOLDER
+from mwaa_lab.handlers.buckets.dags import RECEIPT, STACK_FOLDER
 
 # The function that uploads them holds them in memory.
 MAX_FOLDER_MB = 200
@@ -36,4 +38,11 @@ def read(folder: Path) -> dict[str, bytes]:
 
 def is_shared(path: str) -> bool:
     """Whether any DAG may depend on this file: all but the Python files at the top, which hold the DAGs."""
-    return "/" in path or not path.endswith(".py")
+    return path != RECEIPT and ("/" in path or not path.endswith(".py"))
+
+
+def imported(sources: Iterable[bytes]) -> set[str]:
+    """The files at the top of the folder that these sources would import, were they there."""
+    statement = rb"(?m)^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+?) *(?:[#;\r]|$))"
+    lists = (one or several for one, several in re.findall(statement, b"\n".join(sources)))
+    return {f"{name.decode()}.py" for names in lists for name in re.findall(rb"(?:^|,) *(\w+)", names)}

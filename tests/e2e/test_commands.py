@@ -84,7 +84,7 @@ def test_a_date_that_has_a_run_is_run_again_or_replaced(lab, probe):
 def test_a_paused_dag_runs_and_is_paused_again(lab, probe):
     lab.airflow.call("PATCH", f"/dags/{probe}", {"is_paused": True})
     assert "is paused" in lab.cli("run", probe).stderr
-    assert lab.airflow.dag(probe)["is_paused"]
+    assert lab.airflow.dag(probe).is_paused
     lab.airflow.call("PATCH", f"/dags/{probe}", {"is_paused": False})
 
 

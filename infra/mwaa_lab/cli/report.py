@@ -12,7 +12,6 @@ from mwaa_lab.errors import LabError
 
 
 def report(target: Target, deployment: Deployment, changed_at: datetime | None, *, fell_back: bool) -> None:
-
     with console.step("Wait for Airflow", unless_instant=True):
         first_runs.wait_for_airflow(deployment)
     with console.step("Read the DAGs"):
@@ -25,7 +24,7 @@ def report(target: Target, deployment: Deployment, changed_at: datetime | None, 
     if failure := logs.failed_install(deployment):
         raise LabError(f"requirements.txt failed to install:\n{failure}")
     for file, error in deployment.airflow.import_errors().items():
-        console.warn(f"dags/{file} does not import: {error['stack_trace'].strip().splitlines()[-1]}")
+        console.warn(f"dags/{file} does not import: {error.splitlines()[-1]}")
 
     source = deployment.outputs["SeedData"] + (
         ", as classicmodels could not be downloaded" if fell_back else ""

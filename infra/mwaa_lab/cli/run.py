@@ -1,7 +1,6 @@
 """`run`: trigger a DAG and watch it."""
 
 import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -14,9 +13,8 @@ from mwaa_lab.cli.target import Json, Target, targeted
 if TYPE_CHECKING:
     from mwaa_lab.client.airflow import AirflowApi
     from mwaa_lab.client.deployment import Deployment
-    from mwaa_lab.client.runs import Run, Task
-
-LONGEST_PAUSE_SECONDS = 4
+    from mwaa_lab.client.replies import Dag, Task
+    from mwaa_lab.client.runs import Run
 
 
 @targeted
@@ -37,7 +35,7 @@ def run(
     logical_date, run_conf = _parse_date(date), _parse_conf(conf)
     deployment = target.connect()
     dag = deployment.airflow.dag(dag_id)
-    started, how = runs.start(deployment.airflow, dag_id, logical_date, run_conf)
+    started, how = runs.start(deployment, dag, logical_date, run_conf)
     console.err.print(f"{dag_id}: {how} ({started.run_id})")
     try:
         with _unpaused(deployment.airflow, dag):
@@ -50,7 +48,7 @@ def run(
         console.err.print(f"\nThe end of {task.name}'s log:", style="bold")
         console.err.print("\n".join(logs.failure(deployment, started, task)))
     if as_json:
-        by_name = {task.name: {"state": task.state, "seconds": task.seconds} for task in tasks}
+        by_name = {task.name: {"state": task.state, "seconds": task.duration} for task in tasks}
         print(json.dumps({"state": state, "run_id": started.run_id, "tasks": by_name}, indent=2))
     else:
         console.out.print(f"{dag_id}:", console.state(state))
@@ -79,19 +77,19 @@ def _parse_conf(text: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _unpaused(api: "AirflowApi", dag: dict[str, Any]) -> Iterator[None]:
+def _unpaused(api: "AirflowApi", dag: "Dag") -> Iterator[None]:
     """A paused DAG's run would stay queued for ever."""
     from mwaa_lab.cli import console
 
-    if not dag["is_paused"]:
+    if not dag.is_paused:
         yield
         return
-    console.warn(f"{dag['dag_id']} is paused. It is unpaused for as long as this run takes.")
-    api.call("PATCH", f"/dags/{dag['dag_id']}", {"is_paused": False})
+    console.warn(f"{dag.dag_id} is paused. It is unpaused for as long as this run takes.")
+    api.call("PATCH", f"/dags/{dag.dag_id}", {"is_paused": False})
     try:
         yield
     finally:
-        api.call("PATCH", f"/dags/{dag['dag_id']}", {"is_paused": True})
+        api.call("PATCH", f"/dags/{dag.dag_id}", {"is_paused": True})
 
 
 def _watch(deployment: "Deployment", started: "Run") -> tuple[str, list["Task"]]:
@@ -100,22 +98,14 @@ def _watch(deployment: "Deployment", started: "Run") -> tuple[str, list["Task"]]
     from rich.table import Table
 
     from mwaa_lab.cli import console
-    from mwaa_lab.client.runs import FINISHED
+    from mwaa_lab.client.runs import FINISHED, follow
 
     shown: dict[str, str] = {}
-    pause = 0.0
     with Live(console=console.err, auto_refresh=False) as live:
-        while True:
-            state, tasks = started.state(), started.tasks()
-            # Each look takes processor time from the tasks, so a long one is looked at ever less often.
-            steady = all(shown.get(task.name) == task.state for task in tasks)
-            working = any(task.state == "running" for task in tasks)
-            pause = (
-                min(2 * pause, LONGEST_PAUSE_SECONDS) if steady and working else deployment.poll_seconds * 2
-            )
+        for state, tasks in follow(deployment, started):  # noqa: B007
             table = Table.grid(padding=(0, 2))
             for task in tasks:
-                ended = task.state in FINISHED and task.seconds
+                ended = task.state in FINISHED and task.duration
                 row = (f"  {task.name}", console.state(task.state), console.duration(ended) if ended else "")
                 table.add_row(*row)
                 if not console.err.is_terminal and shown.get(task.name, "waiting") != task.state:
@@ -123,6 +113,4 @@ def _watch(deployment: "Deployment", started: "Run") -> tuple[str, list["Task"]]
                 shown[task.name] = task.state
             if console.err.is_terminal:
                 live.update(table, refresh=True)
-            if state in FINISHED:
-                return state, tasks
-            time.sleep(pause)
+    return state, tasks

@@ -55,7 +55,7 @@ def _show(report: dict[str, Any], *, aws: bool) -> None:
         condition = "healthy" if health == {"healthy"} else "unhealthy"
         hourly, spent = f"${report['hourly_usd']:.2f} an hour", f"${report['cost_so_far_usd']:.2f}"
         fact("Airflow", state(report["environment"]), ", ", state(condition))
-        fact("UI", report["url"])
+        fact("UI", report["url"] or "none")
         fact("Source data", report["seed"])
         fact("Deployed", f"{duration(report['uptime_seconds'])} ago")
         fact("Cost", f"about {spent} so far, at {hourly}" if aws else f"none here; {hourly} on AWS")

@@ -1,7 +1,6 @@
 """`sync`: upload DAG files with no deploy."""
 
 import time
-from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,7 +47,6 @@ def sync(
 def _sync(deployment: "Deployment", folder: "DagFolder", *, first: bool, force: bool = False) -> bool:
     """False if a file does not import."""
     from mwaa_lab.cli import console
-    from mwaa_lab.dag_files import is_shared
 
     started, changes = time.monotonic(), folder.push(force=force)
     changed = {*changes.uploaded, *changes.removed}
@@ -61,9 +59,8 @@ def _sync(deployment: "Deployment", folder: "DagFolder", *, first: bool, force: 
         if not changed:
             console.out.print("Nothing to upload.")
 
-    affected = folder.affected_by(changed) if any(map(is_shared, changed)) else changed
     sound = True
-    for parsed in folder.parsed(affected, timedelta(seconds=10) + 10 * deployment.dag_copy_delay):
+    for parsed in folder.parsed(changes) if changed else ():
         if parsed.error:
             sound = False
             console.out.print(f"✗ {parsed.file} does not import:", style="red")
@@ -74,5 +71,5 @@ def _sync(deployment: "Deployment", folder: "DagFolder", *, first: bool, force: 
                 f"✓ {parsed.file}: {', '.join(parsed.dag_ids)} ready after {took}", style="green"
             )
         else:
-            console.warn(f"Airflow has reported no DAG in {parsed.file}.")
+            console.warn(f"Airflow has found no DAG in {parsed.file}.")
     return sound

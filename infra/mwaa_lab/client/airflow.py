@@ -6,13 +6,20 @@ from functools import cached_property
 from typing import Any
 
 from botocore.exceptions import ClientError
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
+from mwaa_lab.client.replies import Component, Dag, ImportFailure
 from mwaa_lab.errors import LabError
+from mwaa_lab.waiting import looks
 
 MAX_PATH = 64  # InvokeRestApi's limit
 PAGE = 100  # Airflow's
 LOGIN = "/pluginsv2/aws_mwaa"
+COMPONENTS = ("metadatabase", "scheduler", "dag_processor", "triggerer")
+THROTTLED_SECONDS, FAILING_SECONDS = 60, 5
+PRIVATE = (
+    "The webserver is private, and answers only from inside its VPC. Run this there, "
+    "or deploy with web_access set to public."
+)
 
 
 class AirflowError(LabError):
@@ -39,27 +46,43 @@ class AirflowApi:
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """`path` has no /api/v2 in front. A busy webserver is asked again where that is harmless."""
-        retrying = Retrying(
-            retry=retry_if_exception(lambda error: method == "GET" and getattr(error, "status", 0) >= 500),
-            stop=stop_after_attempt(4),
-            wait=wait_exponential(0.25),
-            reraise=True,
-        )
-        return retrying(self._call, method, path, body, query)
+        for waited in looks(within=THROTTLED_SECONDS, every=0.5):
+            try:
+                return self._call(method, path, body, query)
+            except AirflowError as error:
+                failure = error
+                failing = method == "GET" and error.status >= 500 and waited < FAILING_SECONDS
+                if error.status != 429 and not failing:
+                    break
+        raise failure
 
     def _call(self, method: str, path: str, body: Any, query: dict[str, Any]) -> Any:
-        if len(path) > MAX_PATH:
+        # MWAA may drop a null on its way in. Airflow would refuse a body that lacks a key of its own,
+        # but would never miss one inside a value, such as a run's conf.
+        values = list((body or {}).values())
+        if len(path) > MAX_PATH or any(_holds_null(value) for value in values if value is not None):
             return self._call_directly(method, path, body, query)
+        try:
+            return self._invoke(method, path, body, query)
+        except AirflowError as error:
+            if error.status == 422 and None in values:
+                return self._call_directly(method, path, body, query)
+            raise
+
+    def _invoke(self, method: str, path: str, body: Any, query: dict[str, Any]) -> Any:
         optional = {"Body": body, "QueryParameters": query}
         try:
             reply = self._mwaa.invoke_rest_api(
                 Name=self._environment, Method=method, Path=path, **{k: v for k, v in optional.items() if v}
             )
         except ClientError as error:
-            if "RestApiStatusCode" in error.response:
-                raise AirflowError(
-                    error.response["RestApiStatusCode"], error.response.get("RestApiResponse")
-                ) from None
+            code = error.response["Error"]["Code"]
+            if status := error.response.get("RestApiStatusCode"):
+                raise AirflowError(status, error.response.get("RestApiResponse")) from None
+            if code == "ThrottlingException":
+                raise AirflowError(429, "MWAA is throttling calls to it.") from None
+            if code == "AccessDeniedException" and "within a VPC" in str(error):
+                raise LabError(PRIVATE) from None
             raise
         return reply.get("RestApiResponse")
 
@@ -72,24 +95,32 @@ class AirflowApi:
             if not page[field] or offset >= page["total_entries"]:
                 return
 
-    def dags(self, **query: Any) -> list[dict[str, Any]]:
-        return list(self.each("/dags", "dags", order_by="dag_id", **query))
+    def dags(self, **query: Any) -> list[Dag]:
+        """From the collection, since MWAA may answer for a single DAG from a cache."""
+        return [Dag.parse(dag) for dag in self.each("/dags", "dags", order_by="dag_id", **query)]
 
-    def import_errors(self) -> dict[str, dict[str, Any]]:
-        """By the file's path inside the DAG folder."""
-        return {error["filename"]: error for error in self.each("/importErrors", "import_errors")}
+    def import_errors(self) -> dict[str, str]:
+        """Each traceback, by the file's path inside the DAG folder."""
+        errors = map(ImportFailure.parse, self.each("/importErrors", "import_errors"))
+        return {error.filename: error.stack_trace.strip() for error in errors}
 
-    def dag(self, dag_id: str) -> dict[str, Any]:
+    def health(self) -> dict[str, str]:
+        """Whether each component that has ever run is healthy or unhealthy."""
+        reply = self.call("GET", "/monitor/health")
+        states = {part: Component.parse(reply.get(part) or {}).status for part in COMPONENTS}
+        return {part: state for part, state in states.items() if state}
+
+    def dag(self, dag_id: str) -> Dag:
         """The DAG, or an error that says why there is none."""
         found = self.dags(dag_id_prefix_pattern=dag_id, exclude_stale="false")
-        dag = next((dag for dag in found if dag["dag_id"] == dag_id), None)
-        if dag and not dag["is_stale"]:
+        dag = next((dag for dag in found if dag.dag_id == dag_id), None)
+        if dag and not dag.is_stale:
             return dag
-        file = dag["relative_fileloc"] if dag else f"{dag_id}.py"
+        file = dag.relative_fileloc if dag else f"{dag_id}.py"
         if error := self.import_errors().get(file):
-            raise LabError(f"dags/{file} does not import:\n{error['stack_trace'].rstrip()}")
+            raise LabError(f"dags/{file} does not import:\n{error}")
         raise LabError(
-            f"Airflow has no DAG {dag_id}. {suggestion(dag_id, [dag['dag_id'] for dag in self.dags()])}"
+            f"Airflow has no DAG {dag_id}. {suggestion(dag_id, [dag.dag_id for dag in self.dags()])}"
         )
 
     def _login_token(self) -> tuple[str, str]:
@@ -107,7 +138,7 @@ class AirflowApi:
         return web
 
     def _call_directly(self, method: str, path: str, body: Any, query: dict[str, Any]) -> Any:
-        """For a path that InvokeRestApi refuses as too long."""
+        """For what InvokeRestApi cannot carry."""
         import httpx
 
         try:
@@ -119,6 +150,12 @@ class AirflowApi:
         if reply.is_error:
             raise AirflowError(reply.status_code, reply.text)
         return reply.json() if reply.content else None
+
+
+def _holds_null(value: Any) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_holds_null, value)) if isinstance(value, list) else value is None
 
 
 def suggestion(given: str, known: list[str]) -> str:

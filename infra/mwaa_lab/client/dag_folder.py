@@ -1,15 +1,18 @@
 """Compares the project's DAG folder with the bucket's, uploads the difference, and waits for Airflow."""
 
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from mwaa_lab import dag_files
 from mwaa_lab.client.deployment import Deployment
+from mwaa_lab.client.receipts import Receipt, Receipts
+from mwaa_lab.errors import LabError
 from mwaa_lab.handlers.buckets import dags
+from mwaa_lab.waiting import looks
+
+CRASHED = "The process that was reading it crashed, or ran out of time."
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class DagFolder:
             if path not in there
             else "differs"
             for path in sorted(here.keys() | there.keys())
-            if here.get(path) != there.get(path) and all(map(dag_files.is_shipped, path.split("/")))
+            if here.get(path) != there.get(path)
+            and all(map(dag_files.is_shipped, path.split("/")))
+            and not _is_the_stacks(path)
         }
 
     def push(self, *, force: bool = False) -> dags.Changes:
@@ -46,51 +51,86 @@ class DagFolder:
             self._s3, self._bucket, dag_files.read(self._folder), self.differences() if force else ()
         )
 
-    def affected_by(self, changed: set[str]) -> set[str]:
-        """The DAG files to wait for after a change to something that any of them may use."""
-        api = self._deployment.airflow
-        known = {dag["relative_fileloc"] for dag in api.dags()} | api.import_errors().keys()
-        return known | {path for path in changed if not dag_files.is_shared(path)}
+    def parsed(self, changes: dags.Changes | None = None, since: datetime | None = None) -> Iterator[Parsed]:
+        """Each DAG file, or each that `changes` bear on, once Airflow has read it as it is in the bucket.
 
-    def parsed(
-        self, files: Iterable[str], patience: timedelta, since: datetime | None = None
-    ) -> Iterator[Parsed]:
-        """Each file, once Airflow has read it as it now is in the bucket.
-
-        Airflow says nothing of a file that has no DAG, so such a file is given up when `patience` runs out.
+        That takes a parse that began after the file, and all that it may use, reached Airflow's disk.
         """
-        deployment, prefix = self._deployment, f"{dags.DAGS_PATH}/"
-        pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=prefix)
-        written = {
-            item["Key"].removeprefix(prefix): item["LastModified"]
-            for item in pages.search("Contents")
-            if item
+        deployment, receipts = self._deployment, Receipts(self._deployment)
+        receipts.ask()
+        project = dag_files.read(self._folder)
+        helpers = dag_files.imported(source for path, source in project.items() if path.endswith(".py"))
+        # Only these are sure to have their MD5 for an ETag.
+        expected: dict[str, str | None] = {
+            path: digest
+            for path, digest in dags.digests_in(self._s3, self._bucket).items()
+            if _is_the_stacks(path) or (path in project and dags.digest(project[path]) == digest)
         }
-        shared = [moment for path, moment in written.items() if dag_files.is_shared(path)]
-        pending = {
-            file: max(written[file], *shared, *filter(None, [since])) + deployment.dag_copy_delay
-            for file in files
-            if file in written
-        }
-        deadline = datetime.now(UTC) + patience
-        while pending and datetime.now(UTC) < deadline:
-            time.sleep(deployment.poll_seconds)
-            known, errors = deployment.airflow.dags(), deployment.airflow.import_errors()
-            for file, changed in list(pending.items()):
-                fresh = [
-                    dag["dag_id"]
-                    for dag in known
-                    if dag["relative_fileloc"] == file and _read_at(dag) > changed
-                ]
-                error = errors.get(file)
-                if datetime.fromisoformat(error["timestamp"]) > changed if error else fresh:
-                    del pending[file]
-                    deadline = datetime.now(UTC) + patience
-                    yield Parsed(file, fresh, error["stack_trace"].rstrip() if error else None)
-        yield from (Parsed(file, []) for file in pending)
+        expected |= dict.fromkeys(changes.removed if changes else ())
+        shared = {path for path in expected if dag_files.is_shared(path) or path in helpers}
+        changed = {*changes.uploaded, *changes.removed} if changes else set()
+        if changes and not changed & shared and not changes.uploaded:
+            return
+
+        late = [dags.RECEIPT]
+        for _ in looks(within=deployment.patience_seconds, every=deployment.poll_seconds):
+            receipt = receipts.latest()
+            if receipt and not (late := receipt.lacks(expected)):
+                break
+            receipts.ask()
+        if late or not receipt:
+            raise self._out_of_time(f"Airflow's own copy of the DAG folder is not up to date: {_some(late)}.")
+
+        floor = max([since.timestamp() if since else 0, *map(receipt.changed_at, shared)])
+        pending = {file: max(floor, receipt.changed_at(file)) for file in receipt.parses}
+        if changes:
+            api = deployment.airflow
+            if changed & shared:
+                changed |= {dag.relative_fileloc for dag in api.dags()} | api.import_errors().keys()
+            pending = {file: moment for file, moment in pending.items() if _within(file, changed)}
+        while pending:
+            for _ in looks(within=deployment.patience_seconds, every=deployment.poll_seconds):
+                if done := self._read_since(pending, receipts.latest() or receipt):
+                    break
+                receipts.ask()
+            else:
+                raise self._out_of_time(f"Airflow has not parsed {_some(sorted(pending))}.")
+            for parsed in done:
+                del pending[parsed.file]
+                yield parsed
+
+    def _read_since(self, moments: dict[str, float], receipt: Receipt) -> list[Parsed]:
+        """A DAG says when its parse began. For an import error, or a file with no DAG, the receipt does."""
+        api, done = self._deployment.airflow, []
+        known, errors = api.dags(exclude_stale="false"), api.import_errors()
+        for file, moment in moments.items():
+            began, failed = receipt.parses.get(file, (0, False))
+            own = (dag for dag in known if _within(file, [dag.relative_fileloc]))
+            fresh = [dag for dag in own if dag.read_at >= max(moment, began)]
+            error = "\n".join(errors[path] for path in _within(file, errors))
+            if fresh and not error:
+                if not any(dag.is_stale for dag in fresh):  # or a trigger would be refused
+                    done.append(Parsed(file, [dag.dag_id for dag in fresh]))
+            elif began > moment:
+                done.append(Parsed(file, [], error or (CRASHED if failed else None)))
+        return done
+
+    def _out_of_time(self, what: str) -> LabError:
+        return LabError(
+            f"The wait for Airflow ran out of time. The files are in the bucket. {what}\n"
+            f"Check that .airflowignore does not hide {dags.RECEIPT}, "
+            f"and see: mwaa-lab logs dag-processor{self._deployment.flag}"
+        )
 
 
-def _read_at(dag: dict[str, Any]) -> datetime:
-    return datetime.fromisoformat(dag["last_parsed_time"]) - timedelta(
-        seconds=dag["last_parse_duration"] or 0
-    )
+def _is_the_stacks(path: str) -> bool:
+    return path.startswith(f"{dags.STACK_FOLDER}/")
+
+
+def _within(file: str, paths: Iterable[str]) -> list[str]:
+    """Those that are the file, or are inside it, as in a zip."""
+    return [path for path in paths if f"{path}/".startswith(f"{file}/")]
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

@@ -1,6 +1,5 @@
 """A deployed stack, reached with whatever credentials this process has."""
 
-from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -13,15 +12,16 @@ from mwaa_lab.errors import LabError, NotRunningError
 
 # Enough attempts to wait out InvokeRestApi's ten calls a second when others share them.
 CONFIG = Config(retries={"mode": "standard", "max_attempts": 6}, connect_timeout=10)
-# MWAA copies the DAG folder from the bucket this often.
-DAG_COPY_DELAY = timedelta(seconds=30)
 
 
 class Deployment:
     def __init__(self, name: str, *, aws: bool) -> None:
-        """`aws` only chooses the wording of advice. Nothing is done differently."""
+        """`aws` only chooses the wording of advice, and the pace of waits."""
         self.name = name
         self.flag = " --aws" if aws else ""
+        self.poll_seconds = 2 if aws else 0.25
+        # How long a wait goes on with no sign of progress. MWAA can take minutes to copy a DAG.
+        self.patience_seconds: float = 600 if aws else 120
         self.session = boto3.Session()
         self._clients: dict[str, Any] = {}
 
@@ -69,15 +69,3 @@ class Deployment:
     @cached_property
     def airflow(self) -> AirflowApi:
         return AirflowApi(self.client("mwaa"), self.outputs["EnvironmentName"])
-
-    @cached_property
-    def emulated(self) -> bool:
-        return str(self.client("mwaa").meta.endpoint_url).startswith("http://127.0.0.1:")
-
-    @property
-    def dag_copy_delay(self) -> timedelta:
-        return timedelta(0) if self.emulated else DAG_COPY_DELAY
-
-    @property
-    def poll_seconds(self) -> float:
-        return 0.25 if self.emulated else 2

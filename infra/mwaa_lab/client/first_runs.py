@@ -1,9 +1,8 @@
 """After a deploy: sees the lab's DAGs through a run, as proof that the whole stack works."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from mwaa_lab.client import logs, runs
 from mwaa_lab.client.airflow import AirflowError
@@ -11,28 +10,30 @@ from mwaa_lab.client.dag_folder import DagFolder
 from mwaa_lab.client.deployment import Deployment
 from mwaa_lab.client.runs import Run
 from mwaa_lab.errors import LabError
+from mwaa_lab.waiting import looks
 
 # Each DAG, and the task that returns its counts.
 LAB_DAGS = {"simple_dag": "notification", "grouped_tasks_dag": "send_notification"}
-READY_WITHIN, PARSED_WITHIN = timedelta(minutes=10), timedelta(minutes=2)
-SCHEDULED_WITHIN = timedelta(minutes=5)
+READY_SECONDS = 600
 
 
 def wait_for_airflow(deployment: Deployment) -> None:
-    deadline = datetime.now(UTC) + READY_WITHIN
-    while (status := deployment.environment()["Status"]) != "AVAILABLE":
-        if status.endswith(("_FAILED", "UNAVAILABLE")) or datetime.now(UTC) > deadline:
-            raise LabError(f"Airflow is {status}.")
-        time.sleep(deployment.poll_seconds)
+    for _ in looks(within=READY_SECONDS, every=deployment.poll_seconds):
+        if (status := deployment.environment()["Status"]) == "AVAILABLE":
+            return
+        if status.endswith(("_FAILED", "UNAVAILABLE")):
+            break
+    raise LabError(f"Airflow is {status}. See: mwaa-lab logs scheduler{deployment.flag}")
 
 
 def lab_dags(deployment: Deployment, folder: DagFolder) -> list[str]:
-    """The lab's DAGs that the deployment has and that are not paused, once Airflow has read them."""
+    """The lab's DAGs that the deployment has and that are not paused, once Airflow has read every file."""
     environment = deployment.environment()
     restarted = environment.get("LastUpdate", environment)["CreatedAt"]
-    patience = PARSED_WITHIN + 10 * deployment.dag_copy_delay
     found = set()
-    for parsed in folder.parsed([f"{dag_id}.py" for dag_id in LAB_DAGS], patience, since=restarted):
+    for parsed in folder.parsed(since=restarted):
+        if parsed.file.removesuffix(".py") not in LAB_DAGS:
+            continue
         if parsed.error:
             raise LabError(
                 f"dags/{parsed.file} does not import:\n{parsed.error}{_advice(deployment, parsed.error)}"
@@ -40,46 +41,39 @@ def lab_dags(deployment: Deployment, folder: DagFolder) -> list[str]:
         if not parsed.dag_ids:
             raise LabError(f"Airflow has found no DAG in dags/{parsed.file}.")
         found |= set(parsed.dag_ids)
-    return [
-        dag_id for dag_id in LAB_DAGS if dag_id in found and not deployment.airflow.dag(dag_id)["is_paused"]
-    ]
+    return [dag_id for dag_id in LAB_DAGS if dag_id in found and not deployment.airflow.dag(dag_id).is_paused]
 
 
 def begin(deployment: Deployment, dag_id: str, changed_at: datetime | None) -> Run:
     """The DAG's current run. It starts over if it failed, or began before the stack's last change."""
-    api, deadline = deployment.airflow, datetime.now(UTC) + SCHEDULED_WITHIN
-    while datetime.now(UTC) < deadline:
-        due = api.dag(dag_id)["next_dagrun_run_after"]
-        newest = runs.newest(api, dag_id, run_type="scheduled")
+    api = deployment.airflow
+    for _ in looks(within=deployment.patience_seconds, every=deployment.poll_seconds):
+        dag, newest = api.dag(dag_id), runs.newest(api, dag_id, run_type="scheduled")
+        due = dag.next_dagrun_run_after
         if not due and not newest:  # someone took its schedule away
-            return runs.start(api, dag_id, None, {})[0]
-        if newest and not (due and datetime.fromisoformat(due) <= datetime.now(UTC)):
-            run = Run(api, dag_id, newest["dag_run_id"])
-            outdated = changed_at and datetime.fromisoformat(newest["queued_at"]) < changed_at
+            return runs.start(deployment, dag, None, {})[0]
+        if newest and not (due and due <= datetime.now(UTC)):
+            run = Run(api, dag_id, newest.dag_run_id)
+            outdated = changed_at and newest.asked_at < changed_at
             if (
                 outdated
-                or newest["state"] == "failed"
+                or newest.state == "failed"
                 or any(task.state in runs.FAILING for task in run.tasks())
             ):
                 run.again()
             return run
-        time.sleep(deployment.poll_seconds)
     raise LabError(f"Airflow has not scheduled {dag_id}. See: mwaa-lab logs scheduler{deployment.flag}")
 
 
 def finish(deployment: Deployment, run: Run, report: Callable[[str], None]) -> dict[str, int]:
     """The run's counts. The first task to fail ends the wait: a retry will not mend a missing grant."""
-    while True:
-        state, tasks = run.state(), run.tasks()
+    for state, tasks in runs.follow(deployment, run):
         for task in (task for task in tasks if task.state in runs.FAILING):
             ending = "\n".join(logs.failure(deployment, run, task, count=12))
             raise LabError(f"{task.name} failed in {run.dag_id}:\n{ending}{_advice(deployment, ending)}")
         if state == "failed":
             raise LabError(f"{run.dag_id} failed. See: mwaa-lab logs {run.dag_id}{deployment.flag}")
-        if state == "success":
-            break
         report(", ".join(task.name for task in tasks if task.state == "running"))
-        time.sleep(2 * deployment.poll_seconds)
     with suppress(AirflowError):  # a student's DAG of the same name returns none
         if isinstance(counts := run.result(LAB_DAGS[run.dag_id]), dict):
             return counts

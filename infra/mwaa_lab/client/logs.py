@@ -3,24 +3,31 @@
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from mwaa_lab.client.deployment import Deployment
-from mwaa_lab.client.runs import Run, Task
+from mwaa_lab.client.replies import Task
+from mwaa_lab.client.runs import Run
+from mwaa_lab.waiting import looks
 
 # The log group's last word, the streams' prefix, and how many of the newest streams are read.
 COMPONENTS = {
     "scheduler": ("Scheduler", "scheduler", 5),
+    "triggerer": ("Scheduler", "triggerer", 5),
     "worker": ("Worker", "worker", 25),
     "webserver": ("WebServer", "webserver", 5),
     "dag-processor": ("DAGProcessing", "", 25),
     "requirements": ("Worker", "requirements_install", 1),
     "startup": ("Worker", "startup_script_execution", 1),
 }
-INSTALL_FAILED = "pip installation exited with a non-zero error code"
+# MWAA ends pip after this long, and says nothing of it.
+INSTALL_MINUTES = 9
+# pip's own words. It prints the resolver's complaint and then installs all the same.
+PIP_FAILED = re.compile(r"(ERROR|error): (?!pip's dependency resolver does not)")
+PIP_WORKING = ("Collecting ", "Processing ", "Obtaining ", "Installing collected", "WARNING: Retrying")
 ARRIVAL_SECONDS = 15
 MAX_PAGE = 10_000
 # What Airflow says around every task, and its UI folds away.
@@ -76,47 +83,72 @@ class Stream:
             return None  # nothing has arrived yet
 
 
-def task_stream(deployment: Deployment, run: Run, task: Task) -> Stream:
-    mapped = f"map_index={task.map_index}/" if task.map_index >= 0 else ""
-    name = (
-        f"dag_id={run.dag_id}/run_id={run.run_id}/task_id={task.task_id}/{mapped}attempt={task.attempt}.log"
-    )
-    return Stream(deployment.client("logs"), _group(deployment, "Task"), name.replace(":", "_"))
+class RunLog:
+    """The logs of a run's tasks. A task that was deferred has a stream for its trigger as well as its own."""
+
+    def __init__(self, deployment: Deployment, run: Run) -> None:
+        self._deployment = deployment
+        self._prefix = f"dag_id={run.dag_id}/run_id={run.run_id}/".replace(":", "_")
+        self._streams: dict[str, Stream] = {}
+
+    def read(self, tasks: list[Task]) -> Iterator[tuple[Task, list[dict[str, Any]]]]:
+        """The events of each task's last attempt that have not been read."""
+        for stream in _streams(self._deployment, "Task", self._prefix):
+            self._streams.setdefault(stream.name, stream)
+        for task in tasks:
+            mapped = f"map_index={task.map_index}/" if task.map_index >= 0 else ""
+            own = f"{self._prefix}task_id={task.task_id}/{mapped}attempt={task.try_number}.log"
+            yield (
+                task,
+                merged(stream.read() for name, stream in self._streams.items() if name.startswith(own)),
+            )
+
+
+def merged(streams: Iterable[Iterable[dict[str, Any]]]) -> list[dict[str, Any]]:
+    return sorted((event for events in streams for event in events), key=lambda event: event["timestamp"])
 
 
 def component_streams(deployment: Deployment, component: str) -> list[Stream]:
     suffix, prefix, count = COMPONENTS[component]
-    client, group = deployment.client("logs"), _group(deployment, suffix)
-    pages = client.get_paginator("describe_log_streams").paginate(
-        logGroupName=group, **({"logStreamNamePrefix": prefix} if prefix else {})
-    )
-    streams = sorted(
-        pages.search("logStreams"), key=lambda s: max(s["creationTime"], s.get("lastEventTimestamp", 0))
-    )
-    return [Stream(client, group, stream["logStreamName"]) for stream in streams[-count:]]
+    return _streams(deployment, suffix, prefix)[-count:]
 
 
 def failed_install(deployment: Deployment) -> str | None:
-    """The end of the log of the last requirements install, if it failed. MWAA starts Airflow regardless."""
-    for stream in component_streams(deployment, "requirements"):
-        text = "\n".join(line for event in stream.tail(30) for line in readable(event))
-        if INSTALL_FAILED in text:
-            return text
+    """The end of the log of the last requirements install, if it failed. MWAA starts Airflow regardless.
+
+    It is a worker's log. A private webserver reaches no package index, so its own install always fails.
+    """
+    events = merged(stream.read() for stream in component_streams(deployment, "requirements"))
+    lines = [re.sub(r"^\[[A-Z]+\] - ", "", line) for event in events for line in readable(event)]
+    if not lines or any(line.startswith("Successfully installed") for line in lines):
+        return None
+    if any(map(PIP_FAILED.match, lines)):
+        return "\n".join(lines[-30:])
+    last = next((line for line in reversed(lines) if line and not line.startswith("[notice]")), "")
+    unfinished = any(line.startswith(PIP_WORKING) for line in lines) and "already satisfied" not in last
+    if unfinished and time.time() - events[0]["timestamp"] / 1000 > INSTALL_MINUTES * 60:
+        return "\n".join(
+            [*lines[-30:], f"pip never finished. MWAA stops it after {INSTALL_MINUTES} minutes."]
+        )
     return None
 
 
 def failure(deployment: Deployment, run: Run, task: Task, count: int = 25) -> list[str]:
     """The end of a failed task's log, which arrives a little after the task's state."""
-    stream, deadline = task_stream(deployment, run, task), time.monotonic() + ARRIVAL_SECONDS
-    events = list(stream.read())
-    while (
-        not any('"error_detail"' in event["message"] for event in events[-50:])
-        and time.monotonic() < deadline
-    ):
-        time.sleep(deployment.poll_seconds)
-        events += stream.read()
-    lines = [line for event in events for line in readable(event)]
-    return lines[-count:] or ["Its log has not reached CloudWatch Logs."]
+    log, events = RunLog(deployment, run), []
+    for _ in looks(within=ARRIVAL_SECONDS if task.start_date else 0, every=deployment.poll_seconds):
+        events += next(log.read([task]))[1]
+        # An exception, or the signal that killed the task.
+        if any(key in event["message"] for event in events[-50:] for key in ('"error_detail"', '"signal"')):
+            break
+    return [line for event in events for line in readable(event)][-count:] or [no_log(deployment, task)]
+
+
+def no_log(deployment: Deployment, task: Task) -> str:
+    return (
+        f"{task.name} failed and has no log, as when no worker takes a task, or its queue does not exist. "
+        f"See: mwaa-lab logs scheduler{deployment.flag}"
+    )
 
 
 def readable(event: dict[str, Any]) -> list[str]:
@@ -140,6 +172,17 @@ def readable(event: dict[str, Any]) -> list[str]:
     return CONTROL_CODES.sub("", "\n".join(lines)).splitlines()
 
 
-def _group(deployment: Deployment, suffix: str) -> str:
-    # From the name alone, so that the logs of a deploy that is failing can be read too.
-    return f"airflow-{deployment.name}-{suffix}"
+def _streams(deployment: Deployment, suffix: str, prefix: str) -> list[Stream]:
+    """The newest last."""
+    # The group comes from the name alone, so that the logs of a deploy that is failing can be read too.
+    client, group = deployment.client("logs"), f"airflow-{deployment.name}-{suffix}"
+    pages = client.get_paginator("describe_log_streams").paginate(
+        logGroupName=group, **({"logStreamNamePrefix": prefix} if prefix else {})
+    )
+    try:
+        found = sorted(
+            pages.search("logStreams"), key=lambda s: max(s["creationTime"], s.get("lastEventTimestamp", 0))
+        )
+    except client.exceptions.ResourceNotFoundException:
+        return []
+    return [Stream(client, group, stream["logStreamName"]) for stream in found]

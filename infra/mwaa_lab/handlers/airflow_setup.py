@@ -34,12 +34,22 @@ class Airflow:
         return None if entry is None else entry.get("description") or ""
 
     def put(self, kind: str, entry: Entry) -> None:
+        name = entry[NAME_FIELDS[kind]]
+        self._write(kind, name, entry)
+        if cleared := [field for field, value in entry.items() if value is None]:
+            # An old value may stay: MWAA may drop a null, and Airflow ignores one for a password.
+            stored = self._call("GET", f"/{kind}/{name}") or {}
+            if any(stored.get(field) for field in cleared):
+                self.delete(kind, name)
+                self._write(kind, name, entry)
+
+    def _write(self, kind: str, name: str, entry: Entry) -> None:
         entity = entry | {"description": DESCRIPTION}
         action = {"action": "create", "action_on_existence": "overwrite", "entities": [entity]}
         reply = self._call("PATCH", f"/{kind}", Body={"actions": [action]})
         # A bulk call answers 200 whatever became of its entities.
-        if not reply["create"]["success"]:
-            raise RuntimeError(f"Airflow did not store {entry[NAME_FIELDS[kind]]} among its {kind}.")
+        if not reply.get("create", {}).get("success"):
+            raise RuntimeError(f"Airflow did not store {name} among its {kind}.")
 
     def delete(self, kind: str, name: str) -> None:
         self._call("DELETE", f"/{kind}/{name}")
@@ -77,11 +87,20 @@ def _diagnose(response: Mapping[str, Any]) -> tuple[str, float]:
     """What went wrong, and for how long it is worth trying again."""
     status = response.get("RestApiStatusCode") or response["ResponseMetadata"]["HTTPStatusCode"]
     code = response["Error"]["Code"]
-    # Airflow's own reply is left out, since it repeats the request, password and all.
-    cause = f"{code}, status {status}. {response['Error'].get('Message') or ''}".strip()
+    cause = f"{code}, status {status}. {response['Error'].get('Message') or _complaints(response)}".strip()
     if status >= 500 or status == 429 or code in ("RestApiServerException", "ThrottlingException"):
         return cause, PATIENCE_SECONDS
     return cause, DENIED_PATIENCE_SECONDS if status in (401, 403) or code == "AccessDeniedException" else 0
+
+
+def _complaints(response: Mapping[str, Any]) -> str:
+    """The fields that Airflow refused. The rest of its reply repeats the request, password and all."""
+    match response.get("RestApiResponse"):
+        case {"detail": list(faults)}:
+            return "; ".join(
+                f"{fault['loc'][-1]}: {fault.get('msg')}" for fault in faults if fault.get("loc")
+            )
+    return ""
 
 
 def _read_secret(secret_id: str) -> Entry:

@@ -10,6 +10,8 @@ DAGS_PATH = "dags"
 STACK_FOLDER = "_stack"
 # What the project held when it was last published: each file's MD5, which is also its ETag.
 MANIFEST_KEY = f"{STACK_FOLDER}/published-dags.json"
+# Where the commands put the file that reports back. Projects hide the stack's folder from Airflow.
+RECEIPT = "mwaa-lab-receipt/receipt.py"
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,13 @@ def digest(content: bytes) -> str:
 
 
 def digests_in(s3: Any, bucket: str) -> dict[str, str]:
-    """What the DAG folder holds now, less the stack's own files."""
+    """What the DAG folder holds now."""
     pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"{DAGS_PATH}/")
     return {
         item["Key"].removeprefix(f"{DAGS_PATH}/"): item["ETag"].strip('"')
         for page in pages
         for item in page.get("Contents", [])
-        if not item["Key"].startswith(f"{DAGS_PATH}/{STACK_FOLDER}/")
+        if item["Key"] != f"{DAGS_PATH}/{RECEIPT}"
     }
 
 

@@ -85,11 +85,19 @@ class MwaaApi:
         except httpx.HTTPError as error:
             status, content = 503, f"The webserver does not answer: {error}"
 
-        answer = json.dumps({"RestApiStatusCode": status, "RestApiResponse": content}).encode()
+        answer = _without_nulls({"RestApiStatusCode": status, "RestApiResponse": content})
         if status < 400:
-            return 200, {"Content-Type": "application/json"}, answer
+            return json_response(answer)
         kind = "RestApiClientException" if status < 500 else "RestApiServerException"
-        return 400, {"Content-Type": "application/json", "x-amzn-errortype": kind}, answer
+        headers = {"Content-Type": "application/json", "x-amzn-errortype": kind}
+        return 400, headers, json.dumps(answer | {"message": ""}).encode()
+
+
+def _without_nulls(value: Any) -> Any:
+    """The service leaves out a key whose value is null."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _best_role(key: str, action: str, environment: str) -> str | None:
