@@ -65,8 +65,11 @@ def prune(cache: Path) -> None:
         with suppress(OSError), FileLock(lock, timeout=0), (folder / ".used").open("a") as mark:
             if time.time() - os.fstat(mark.fileno()).st_mtime > UNUSED_SECONDS:
                 fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                (folder / ".complete").unlink(missing_ok=True)
-                shutil.rmtree(folder)
+                folder.rename(f"{folder}.unused")
+    # An environment takes seconds to delete, which nobody should wait for.
+    if unused := list(cache.glob("*.unused")):
+        quiet = subprocess.DEVNULL
+        subprocess.Popen(["rm", "-rf", *unused], stdout=quiet, stderr=quiet, start_new_session=True)
 
 
 def conda(name: str, *specs: str) -> Path:

@@ -11,6 +11,7 @@ import pytest
 from mwaa_lab import tools
 from mwaa_lab.local import processes
 from mwaa_lab.local.ports import free_port
+from tests.support.lab import eventually
 
 
 def test_an_interrupted_download_is_made_again_from_nothing(tmp_path, monkeypatch):
@@ -54,9 +55,9 @@ input()"""
 
     user("new", "wanted").communicate(b"\n")
     running.communicate(b"\n")
+    eventually(lambda: not list(tmp_path.glob("forgotten-*/")), 30)
     kept = {folder.parent.name.partition("-")[0] for folder in tmp_path.glob("*/.complete")}
     assert kept == {"new", "recent", "running", "unmarked", "wanted"}
-    assert not list(tmp_path.glob("forgotten-*/"))
 
 
 def test_a_port_is_kept_unless_it_is_taken():

@@ -60,6 +60,7 @@ def test_airflow_has_the_images_programs_and_drivers(home):
     own = packages.install(b"", home, home / "log")
     assert run(own, "python", "-c", "import sys, pip, psycopg2, pycurl; print(sys.prefix)") == str(own)
     assert run(own, "airflow", "version") == "3.3.1"
+    assert run(own, "python", "-c", "import importlib.util as u; print(u.find_spec('MySQLdb'))") == "None"
     assert run(own, "pip3", "--version").endswith("(python 3.12)")
 
 
@@ -72,7 +73,7 @@ def test_what_airflow_installs_leaves_the_cache_alone_and_is_gone_at_the_next_st
     own = packages.install(b"", home, home / "log")
     before, version = contents(), "import tabulate; print(getattr(tabulate, 'VERSION', 'shared'))"
     run(own, "pip", "uninstall", "--yes", "tabulate")
-    run(own, "pip", "install", "--no-index", wheel(home, "own", "1"))
+    run(own, "pip", "install", "--no-index", "--user", wheel(home, "own", "1"))
     run(own, "pip3", "install", "--no-index", "--upgrade", wheel(home, "tabulate", "99"))
     assert (run(own, "own"), run(own, "tabulate"), run(own, "python", "-c", version)) == ("1", "99", "99")
     run(own, "python", "-m", "pip", "uninstall", "--yes", "tabulate")

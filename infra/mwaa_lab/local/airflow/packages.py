@@ -35,9 +35,12 @@ def install(requirements: bytes, home: Path, log: Path) -> Path:
 def _lay_over(shared: Path, own: Path) -> None:
     """pip sees the shared packages, but neither replaces nor removes what is outside its environment."""
     shutil.rmtree(own, ignore_errors=True)
-    tools.run(["uv", "venv", "--python", image.python(), own], "create Airflow's environment")
-    packages = ascii(str(shared / image.SITE_PACKAGES))
-    (own / image.SITE_PACKAGES / "shared.pth").write_text(f"import site; site.addsitedir({packages})\n")
+    # The option allows `pip install --user`, which ends up here too. Emptying PREFIXES undoes the rest of it.
+    create = ("uv", "venv", "--system-site-packages")
+    tools.run([*create, "--python", image.python(), own], "create Airflow's environment")
+    (own / image.SITE_PACKAGES / "shared.pth").write_text(
+        f"import site; site.PREFIXES.clear(); site.addsitedir({str(shared / image.SITE_PACKAGES)!a})\n"
+    )
     for program in (shared / "bin").iterdir():
         wrapper = own / "bin" / program.name
         if program.is_file() and os.access(program, os.X_OK) and not wrapper.exists():
@@ -57,6 +60,7 @@ def _run_pip(requirements: str, own: Path, log: Path) -> None:
         subprocess.run(
             [own / "bin" / "pip", "install", *image.install_options(requirements, own)],
             cwd=own.parent,
+            env=os.environ | {"PYTHONNOUSERSITE": "1"},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
