@@ -139,7 +139,8 @@ def test_two_ups_at_once_recover_on_other_ports_and_remove_plugins_and_the_start
     assert seen(lab, "extras") == "None False"
 
 
-def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves_nothing(lab):
+def test_a_failed_deletion_names_the_cause_and_keeps_ttl_armed_and_cdk_destroy_then_leaves_nothing(lab):
+    assert lab.cdk("deploy", "--require-approval=never", "-c", "ttl_hours=8").returncode == 0
     iam = lab.client("iam")
     (role,) = [role["RoleName"] for role in iam.list_roles()["Roles"] if "DagsFunction" in role["RoleName"]]
     objects = f"arn:aws:s3:::{lab.outputs['RawDataBucket']}/*"
@@ -148,6 +149,7 @@ def test_a_deletion_that_fails_names_the_cause_and_plain_cdk_destroy_then_leaves
     iam.put_role_policy(RoleName=role, PolicyName="deny", PolicyDocument=document)
     down = lab.cli("down", "--yes", check=False)
     assert ("It keeps nothing" in down.stderr, "AccessDenied" in down.stderr) == (True, True)
+    assert [each["State"] for each in lab.client("scheduler").list_schedules()["Schedules"]] == ["ENABLED"]
     assert "only partly deleted" in lab.cli("status", check=False).stdout
     assert "Add --yes" in lab.cli("up", check=False).stderr
     iam.delete_role_policy(RoleName=role, PolicyName="deny")

@@ -69,7 +69,11 @@ def gone(deployment):
 
 
 def test_a_failure_beside_the_environment_jams_the_rollback_and_up_clears_it(deployment):
-    assert ask(deployment, "create_stack", **template(deployment, Broken=BROKEN)) == "ROLLBACK_FAILED"
+    """Through a change set, as with plain `cdk deploy`."""
+    change = {"StackName": deployment.name, "ChangeSetName": "first"}
+    request = template(deployment, Broken=BROKEN) | change
+    deployment.client("cloudformation").create_change_set(**request, ChangeSetType="CREATE")
+    assert ask(deployment, "execute_change_set", **change) == "ROLLBACK_FAILED"
     (problem,) = stacks.problems(deployment)
     assert "Still billing: the MWAA environment, what the buckets hold. Run `mwaa-lab up --aws`" in problem
     assert not prepare(deployment)

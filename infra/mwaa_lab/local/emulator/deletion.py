@@ -35,6 +35,8 @@ def install() -> None:
 
     async def roll_back_and_remember(name: str, stack_id: str, stack: dict[str, Any], operation: Any) -> None:
         before_rollback[name] = dict(stack["_resources"])
+        if not operation["is_update"]:  # From a change set, the stack would get it only on success.
+            stack["_template"] = operation["template"]
         await roll_back(name, stack_id, stack, operation)
         held = before_rollback.pop(name)
         if stack["StackStatus"] == "ROLLBACK_FAILED":
