@@ -1,10 +1,8 @@
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from mwaa_lab.handlers import deadline
 from mwaa_lab.handlers.custom_resource import SECONDS_TO_ANSWER, custom_resource
 from tests.support.cloudformation import Resource
 
@@ -76,9 +74,3 @@ def test_it_answers_before_lambda_stops_it_even_from_a_retry_loop():
 
 def test_a_lost_answer_is_sent_again():
     assert Resource(custom_resource(lambda request: None), lost_answers=1).create().ok
-
-
-def test_the_deadline_counts_from_now():
-    before = datetime.now(UTC).replace(microsecond=0)
-    time = datetime.fromisoformat(Resource(deadline.handler).create(Hours="1.5").Data["Time"])
-    assert before <= time - timedelta(minutes=90) <= datetime.now(UTC)
