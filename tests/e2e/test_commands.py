@@ -119,10 +119,11 @@ def test_a_mistake_gets_one_line(lab, arguments, message):
     ("component", "text"),
     [
         ("scheduler", "DagRun Finished"),
+        ("triggerer", "triggerer"),
         ("worker", "Workload finished"),
         ("webserver", "request finished"),
         ("dag-processor", "dags-folder"),
-        ("requirements", "apache_airflow_providers_mysql"),
+        ("requirements", "apache-airflow-providers-mysql"),
     ],
 )
 def test_each_components_log_can_be_read(lab, component, text):

@@ -16,6 +16,9 @@ def proxy(target):
     - None, to pass it on;
     - "503", or "drop" to hang up, before the target sees it;
     - "cut", to pass it on and hang up half-way through the reply.
+
+    `.relay` may be replaced too. It is given the request, its body and a function that passes it on, and
+    returns the status, the headers and the content of the reply.
     """
 
     class Handler(BaseHTTPRequestHandler):
@@ -33,10 +36,7 @@ def proxy(target):
             if fault == "503":
                 status, headers, content = 503, [("Content-Length", len(SLOW_DOWN))], SLOW_DOWN
             else:
-                with closing(HTTPConnection(urlsplit(target).netloc, timeout=60)) as upstream:
-                    upstream.request(self.command, self.path, body, self.headers)
-                    reply = upstream.getresponse()
-                    status, headers, content = reply.status, reply.getheaders(), reply.read()
+                status, headers, content = server.relay(self, body, lambda: self.pass_on(body))
             lines = [
                 f"HTTP/1.1 {status} -",
                 "Connection: close",
@@ -46,6 +46,12 @@ def proxy(target):
             if fault == "cut":
                 message = message[: len(message) // 2] if len(content) > 10_000 else b""
             self.wfile.write(message)
+
+        def pass_on(self, body):
+            with closing(HTTPConnection(urlsplit(target).netloc, timeout=60)) as upstream:
+                upstream.request(self.command, self.path, body, self.headers)
+                reply = upstream.getresponse()
+                return reply.status, reply.getheaders(), reply.read()
 
         do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = handle_any
 
@@ -59,6 +65,7 @@ def proxy(target):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads = False  # so that closing waits for requests that are under way
         server.url, server.fault = f"http://127.0.0.1:{server.server_port}", lambda *_: None
+        server.relay = lambda request, body, pass_on: pass_on()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server

@@ -125,3 +125,22 @@ def test_expired_credentials_get_one_line(project):
         server.RequestHandlerClass.do_POST = server.RequestHandlerClass.do_GET
         result = project.cli("status", "--aws", env={"AWS_ENDPOINT_URL": server.url}, check=False)
     assert "credentials have expired" in only_line(result)
+
+
+def test_status_survives_a_stack_whose_outputs_name_nothing_that_exists(project, aws):
+    outputs = {
+        "EnvironmentName": "hollow",
+        "DagsBucket": "hollow-dags",
+        "SeedData": "generated",
+        "EstimatedCost": "$0.36 an hour",
+    }
+    template = {
+        "Resources": {"Logs": {"Type": "AWS::Logs::LogGroup"}},
+        "Outputs": {key: {"Value": value} for key, value in outputs.items()},
+    }
+    cloudformation = aws.client("cloudformation")
+    cloudformation.create_stack(StackName="hollow", TemplateBody=json.dumps(template))
+    cloudformation.get_waiter("stack_create_complete").wait(StackName="hollow", WaiterConfig={"Delay": 1})
+    result = project.cli("status", "--aws", "-c", "name=hollow", check=False)
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "its environment is DELETED" in result.stdout

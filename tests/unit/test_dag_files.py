@@ -18,3 +18,15 @@ def test_a_folder_past_the_limit_is_refused_before_it_is_read(tmp_path):
         file.truncate(dag_files.MAX_FOLDER_MB * 10**6 + 1)
     with pytest.raises(LabError, match="more than 200 MB"):
         dag_files.read(tmp_path)
+
+
+def test_a_helper_is_known_by_an_import_and_not_by_prose():
+    source = b"""'''Reads
+from a table, to
+import rows (all of them).'''
+import one, two.part as alias  # why
+from three.part import name\r
+def task():
+    import four
+"""
+    assert dag_files.imported([source]) == {"one.py", "two.py", "three.py", "four.py"}

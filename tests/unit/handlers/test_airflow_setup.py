@@ -18,7 +18,7 @@ class Mwaa:
     def __init__(self):
         self.entries = {"variables": {}, "connections": {}, "pools": {}}
         self.faults, self.writes = [], 0
-        self.write_fault = None
+        self.write_fault, self.drops_nulls = None, False
 
     def respond(self, request, body):
         call = json.loads(body)
@@ -28,14 +28,22 @@ class Mwaa:
         if call["Method"] == "PATCH":
             (entity,) = call["Body"]["actions"][0]["entities"]
             if self.write_fault:
-                return airflow_error(self.write_fault, {"detail": [{"input": entity}]})
+                return airflow_error(
+                    self.write_fault, {"detail": [{"loc": ["body", "port"], "msg": "Bad", "input": entity}]}
+                )
             name = entity[airflow_setup.NAME_FIELDS[kind]]
-            self.entries[kind][name], reply = entity, {"create": {"success": [name]}}
+            # Airflow overwrites only the fields that it is sent, and never clears a password.
+            sent = {
+                k: v for k, v in entity.items() if v is not None or not (self.drops_nulls or k == "password")
+            }
+            self.entries[kind][name] = self.entries[kind].get(name, dict.fromkeys(entity)) | sent
+            reply = {"create": {"success": [name]}}
             self.writes += 1
         elif name not in self.entries[kind]:
             return airflow_error(404)
         else:
             reply = self.entries[kind][name] if call["Method"] == "GET" else self.entries[kind].pop(name)
+        reply = {key: value for key, value in reply.items() if value is not None}
         return 200, {}, {"RestApiStatusCode": 200, "RestApiResponse": reply}
 
     @property
@@ -131,7 +139,7 @@ def test_a_secret_fills_in_what_the_connection_leaves_out(aws, mwaa, setup, stor
 @pytest.mark.parametrize(
     ("stored", "cause"),
     [
-        ('{"password": "hunter2"}', "status 422"),
+        ('{"password": "hunter2"}', "status 422. port: Bad"),
         ('{"pass": "hunter2"}', 'with a "password" in it'),
         ('{"password": "hunter2"', "not valid JSON"),
     ],
@@ -149,3 +157,15 @@ def test_a_missing_secret_is_named_and_the_rollback_succeeds(mwaa, setup):
     answer = setup.update(Connections=[{"connection_id": "c", "conn_type": "x", "secret": "no/such"}])
     assert answer.Reason.startswith("Reading the secret no/such failed: ResourceNotFoundException")
     assert setup.roll_back().ok
+
+
+@pytest.mark.parametrize("drops_nulls", [False, True])
+@pytest.mark.parametrize("gone", ["host", "secret"])
+def test_a_field_that_leaves_a_connection_is_cleared(aws, mwaa, setup, drops_nulls, gone):
+    mwaa.drops_nulls = drops_nulls
+    connection = {"connection_id": "crm", "conn_type": "http", "host": "old", "secret": secret(aws, "old")}
+    assert setup.update(Connections=[connection]).ok
+    assert mwaa.writes == 1
+    assert setup.update(Connections=[{key: value for key, value in connection.items() if key != gone}]).ok
+    stored = mwaa.entries["connections"]["crm"]
+    assert (stored["host"], stored["password"]) == ((None, "old") if gone == "host" else ("old", None))

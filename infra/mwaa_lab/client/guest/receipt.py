@@ -9,6 +9,7 @@ import inspect
 import json
 import os
 import time
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def disk() -> Iterator[tuple[str, str, float]]:
         for path in (Path(parent), *(Path(parent, name) for name in names)):
             try:
                 digest = hashlib.md5(path.read_bytes(), usedforsecurity=False) if path.is_file() else None
-                # A copy may be given the original's mtime, but never its ctime.
+                # A copy may be given the original's mtime, but never its ctime. A chmod moves it too.
                 yield (
                     str(path.relative_to(FOLDER)),
                     digest.hexdigest() if digest else "",
@@ -38,7 +39,7 @@ def parses() -> Iterator[tuple[str, float, bool]]:
     from airflow.dag_processing.manager import DagFileProcessorManager
     from airflow.utils.file import list_py_file_paths
 
-    callers = (caller.frame.f_locals.get("self") for caller in inspect.stack(0))
+    callers = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(inspect.currentframe()))
     manager = next(caller for caller in callers if isinstance(caller, DagFileProcessorManager))
     finished = {
         str(file.rel_path): (stat.last_finish_time.timestamp() - stat.last_duration, bool(stat.import_errors))
