@@ -104,7 +104,9 @@ def test_without_the_mysql_provider_up_fails_says_why_and_leaves_the_logs_within
     (lab.root / "dags" / "extras.py").write_text(PROBE)
     (lab.root / "plugins").mkdir()
     (lab.root / "plugins" / "team_plugin.py").write_text("")
-    (lab.root / "startup.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\r\nexport TEAM=data\r\n")
+    (lab.root / "startup.sh").write_bytes(
+        b"\xef\xbb\xbf#!/bin/sh\r\nsudo dnf -y install git\r\nexport TEAM=data\r\n"
+    )
     requirements = lab.root / "requirements" / "requirements.txt"
     original = requirements.read_text()
     requirements.write_text(original.replace("apache-airflow-providers-mysql", ""))
@@ -117,6 +119,7 @@ def test_without_the_mysql_provider_up_fails_says_why_and_leaves_the_logs_within
     assert "requirements/requirements.txt" in result.stderr
     assert str(lab.local / "logs") in result.stderr
     assert "Local mode stays running" in result.stderr
+    assert "Skipped, as it would change this machine: sudo dnf -y install git" in result.stderr
     assert lab.cli("logs", "requirements").stdout
 
 
@@ -183,7 +186,9 @@ def assert_nothing_is_left(lab):
         "schedules": lab.client("scheduler").list_schedules()["Schedules"],
         "addresses": ec2.describe_addresses()["Addresses"],
         "folders": [*lab.local.glob("mysql/*"), *lab.local.glob("airflow/*")],
-        "processes": [p for p in lab.processes() if any(word in p.name() for word in ("mysqld", "airflow"))],
+        "processes": [
+            p for p in lab.processes() if any(word in p.name() for word in ("mysqld", "postgres", "airflow"))
+        ],
     }
     assert {kind: items for kind, items in left.items() if items} == {}
 

@@ -16,7 +16,7 @@ def test_everything_listens_on_loopback_alone(lab):
     for process in lab.processes():
         with suppress(psutil.NoSuchProcess):  # those that parse DAGs come and go
             listening |= {c.laddr for c in process.net_connections() if c.status == psutil.CONN_LISTEN}
-    assert [address.ip for address in listening] == ["127.0.0.1"] * 3  # the emulator, MySQL, the webserver
+    assert [address.ip for address in listening] == ["127.0.0.1"] * 4  # emulator, webserver, two databases
 
 
 @pytest.mark.parametrize(

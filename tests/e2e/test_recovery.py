@@ -42,13 +42,21 @@ def logged(lab, text):
 
 
 @pytest.mark.parametrize(
-    "title", ["mwaa_lab.local.emulator", "mysqld", "mwaa_launcher", "api_server", "airflow worker", ""]
+    "title", ["mwaa_lab.local.emulator", "mysqld", "bin/postgres", "mwaa_launcher", "airflow worker", ""]
 )
 def test_after_kill_9(own, title):
     """The empty title is every process at once: a reboot."""
     faults.kill(own, title)
     assert COUNT in own.up().stdout
     own.intact()
+    own.cli("run", "simple_dag")
+
+
+@pytest.mark.parametrize("name", ["webserver", "scheduler", "dag_processor", "triggerer"])
+def test_a_component_that_dies_comes_back_by_itself(own, name):
+    faults.kill_component(own, name)
+    eventually(lambda: f"The {name} stopped at" in own.cli("status", check=False).stderr)
+    eventually(lambda: own.cli("status", check=False).returncode == 0)
     own.cli("run", "simple_dag")
 
 
@@ -86,7 +94,7 @@ def test_after_a_first_deploy_or_a_deletion_is_cut_off(tmp_path, resource):
         folder = lab.local / ("airflow" if "MWAA" in resource else "mysql")
         eventually(lambda: not any(folder.iterdir()))
         faults.kill(lab, "")
-        assert COUNT in lab.up().stdout
+        assert COUNT in lab.up("--yes").stdout
         lab.cli("down", "--yes")
         assert not lab.local.exists()
 

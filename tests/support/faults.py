@@ -1,6 +1,7 @@
 """Things that happen to a running lab."""
 
 import json
+import os
 import socket
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -43,3 +44,13 @@ def leave_marks(lab):
         assert [lab.client("s3").get_object(**place)["Body"].read() for place in places] == [b"mine"] * 2
 
     return check
+
+
+def kill_component(lab, name):
+    """Airflow's components are forks, with one command line. Each has a session and a log of its own."""
+    log = str(lab.local / "logs" / lab.name / f"{name}.log")
+    for process in lab.processes():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == process.pid and log in [file.path for file in process.open_files()]:
+                return process.kill()
+    raise AssertionError(f"no {name} is running")

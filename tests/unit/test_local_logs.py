@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import threading
 import uuid
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from ministack.core import persistence
 from ministack.services import cloudwatch_logs as stock
 
 from mwaa_lab.local import processes
+from mwaa_lab.local.airflow.environment import GUEST
 from mwaa_lab.local.airflow.log_shipper import LogShipper
 from mwaa_lab.local.cloud import LocalCloud
 from mwaa_lab.project import Project
@@ -129,8 +131,40 @@ def test_it_answers_as_the_emulator_does_from_memory(aws, logs, batches, limit, 
     assert list(answers(logs)) == list(answers(aws.client("logs")))
 
 
-def as_airflow_writes_it(recorded, components, tasks):
-    """The local file that a recorded stream comes from, and its lines."""
+@pytest.fixture
+def open_task_log(tmp_path, monkeypatch):
+    """Opens a task's log as Airflow does in local mode, with `tmp_path` for all of its logs."""
+    for name in ("AIRFLOW_HOME", "AIRFLOW__LOGGING__BASE_LOG_FOLDER", "MWAA_LOGS"):
+        monkeypatch.setenv(name, str(tmp_path))
+    from airflow.sdk import log
+
+    monkeypatch.setattr(log, "init_log_file", log.init_log_file)
+    runpy.run_path(GUEST / "mwaa_task_logs.py")
+    return lambda name: log.init_log_file(name).open("w", buffering=1)
+
+
+def test_a_task_log_is_followed_only_while_it_is_open(logs, tmp_path, open_task_log, request):
+    stream, stopping = {"logGroupName": "followed", "logStreamName": "dag_id=a.log"}, threading.Event()
+    file = tmp_path / stream["logStreamName"]
+    request.addfinalizer(stopping.set)
+    logs.create_log_group(logGroupName="followed")
+    logs.create_log_stream(**stream)
+    configuration = {"TaskLogs": {"Enabled": True, "CloudWatchLogGroupArn": "log-group:followed"}}
+    shipper = LogShipper(logs, configuration, tmp_path, tmp_path)
+    shipper.start(stopping)
+
+    file.write_text("from before this start\n")
+    for turn in (1, 2):  # as a sensor that is rescheduled
+        with open_task_log(file.name) as log:
+            for count, line in enumerate(("poke", "not yet"), 2 * turn - 1):
+                print(line, file=log)
+                eventually(lambda count=count: len(read(logs, **stream)) == count, 30)
+        eventually(lambda: file.name not in shipper._sources, 30)
+    assert [event["message"] for event in read(logs, **stream)] == ["poke", "not yet"] * 2
+
+
+def as_airflow_writes_it(recorded):
+    """The name of the file that a recorded stream comes from, and its lines."""
     name, events = recorded["stream"], recorded["events"]
     if name.startswith("dag_id="):
         moments = [datetime.fromtimestamp((event["timestamp"] + 0.5) / 1000, UTC) for event in events]
@@ -138,17 +172,15 @@ def as_airflow_writes_it(recorded, components, tasks):
             {"timestamp": f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}"} | json.loads(event["message"])
             for moment, event in zip(moments, events, strict=True)
         ]
-        file = tasks / re.sub(r"(?<=\d)_(?=\d\d)", ":", name)
+        file = re.sub(r"(?<=\d)_(?=\d\d)", ":", name)
         return file, [json.dumps(record, separators=(",", ":")) for record in records]
     file = re.sub(r"_vm_.*", ".log", name).replace("dag-processor-manager", "dag_processor")
-    return components / file, ["", *(event["message"].removeprefix("[INFO] - ") for event in events)]
+    return file, ["", *(event["message"].removeprefix("[INFO] - ") for event in events)]
 
 
-def test_streams_have_the_form_that_aws_image_gave_them(logs, test_data, tmp_path, monkeypatch, request):
+def test_streams_have_the_images_form(logs, test_data, tmp_path, open_task_log, monkeypatch, request):
     monkeypatch.setattr("socket.gethostname", lambda: "vm")
-    components, tasks, stopping = tmp_path / "components", tmp_path / "tasks", threading.Event()
-    components.mkdir()
-    tasks.mkdir()
+    stopping = threading.Event()
     request.addfinalizer(stopping.set)
     configuration = {}
     for kind, suffix in GROUPS.items():
@@ -157,8 +189,8 @@ def test_streams_have_the_form_that_aws_image_gave_them(logs, test_data, tmp_pat
             "Enabled": True,
             "CloudWatchLogGroupArn": f"log-group:airflow-mwaa-lab-{suffix}",
         }
-    LogShipper(logs, configuration, components, tasks).start(stopping)
-    (components / "postgres.log").write_text("MWAA shows nobody its database's log\n")
+    LogShipper(logs, configuration, tmp_path, tmp_path).start(stopping)
+    (tmp_path / "postgres.log").write_text("MWAA shows nobody its database's log\n")
 
     def form(name):
         return re.sub(r"_\d{10}\.\d+\.log$", "_TIME.log", name)
@@ -179,11 +211,9 @@ def test_streams_have_the_form_that_aws_image_gave_them(logs, test_data, tmp_pat
             continue
         recorded["events"] = [e for e in recorded["events"] if not e["message"].startswith("[WARNING]")]
         expected.setdefault((recorded["group"], form(recorded["stream"])), []).extend(recorded["events"])
-        file, lines = as_airflow_writes_it(recorded, components, tasks)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("a") as log:
+        file, lines = as_airflow_writes_it(recorded)
+        with open_task_log(file) if file.startswith("dag_id=") else (tmp_path / file).open("a") as log:
             log.writelines(f"{line}\n" for line in lines)
-        eventually(shipped, 30)  # so the folders are being watched
 
     eventually(lambda: sum(map(len, shipped().values())) >= sum(map(len, expected.values())), 30)
     found = shipped()

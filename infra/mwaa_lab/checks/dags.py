@@ -11,6 +11,7 @@ from mwaa_lab.checks import probe, requirements, startup
 from mwaa_lab.checks.probe.finding import Finding
 from mwaa_lab.errors import LabError
 from mwaa_lab.handlers.buckets.dags import STACK_FOLDER
+from mwaa_lab.image import variables
 from mwaa_lab.mwaa import AIRFLOW_HOME
 from mwaa_lab.settings import RESERVED, Settings
 
@@ -93,23 +94,17 @@ def _probe(
 
 def _variables(project: Path, settings: Settings, environment: Path, home: Path) -> dict[str, str]:
     """Nothing is inherited, so the user's credentials, profiles and home folder are out of a DAG's way."""
-    options = {
-        "AIRFLOW__" + key.replace(".", "__").upper(): value
-        for key, value in settings.airflow_config.items()
-        if not key.startswith(DEPLOYMENT_SECTIONS)
-    }
+    options = {k: v for k, v in settings.airflow_config.items() if not k.startswith(DEPLOYMENT_SECTIONS)}
     return {
+        **variables.DEFAULTS,
         **startup.exports(project),
-        **options,
+        **variables.of_options(options | {"core.executor": "CeleryExecutor"}),
+        **variables.fixed(settings.name, settings.environment_class, "scheduler"),
         "PATH": os.pathsep.join([str(environment / "bin"), os.defpath]),
         "HOME": str(home),
         "PYTHONPATH": str(home.with_name("lib")),
         "PYTHONUTF8": "1",
         "AIRFLOW_HOME": str(home),
-        "AIRFLOW_ENV_NAME": settings.name,
-        "AIRFLOW_CONN_AWS_DEFAULT": "aws://",
-        "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
-        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
         # With keys and a region a client gets as far as connecting, which the probe reports and stops.
         "AWS_ACCESS_KEY_ID": "none",
         "AWS_SECRET_ACCESS_KEY": "none",

@@ -29,6 +29,10 @@ def status(target: Target, as_json: Json = False) -> None:
         print(json.dumps({"stack": None, "problems": [str(error)]}, indent=2))
         raise typer.Exit(error.exit_code) from None
     if not target.aws:
+        from mwaa_lab.cli import console
+
+        for notice in target.cloud.notices(deployment.name):
+            console.warn(notice)
         report["problems"] += [
             f"{problem}, then run: mwaa-lab up" for problem in target.cloud.problems() or []
         ]

@@ -79,6 +79,9 @@ def _up_locally(target: Target, settings: "Settings", yes: bool) -> None:
         except LabError as error:
             components, tasks = cloud.folders.logs, cloud.folders.airflow_home(settings.name) / "logs"
             raise LabError(f"{error}\nLogs: {components}\nTask logs: {tasks}") from error
+        finally:
+            for notice in cloud.notices(settings.name):
+                console.warn(notice)
     except KeyboardInterrupt:
         if not was_running:
             cloud.stop()
@@ -92,11 +95,13 @@ def _up_locally(target: Target, settings: "Settings", yes: bool) -> None:
 def _install_tools(target: Target) -> None:
     from mwaa_lab import image, tools
     from mwaa_lab.cli import console
+    from mwaa_lab.local import postgres
 
     requirements = target.project.root / "requirements" / "requirements.txt"
     installers: dict[str, Callable[[], object]] = {
         "the CDK CLI": tools.cdk_cli,
         "MySQL 8.4": tools.mysqld,
+        "PostgreSQL 17": postgres.programs,
         "Python 3.12": image.python,
         "Airflow and requirements.txt": lambda: image.environment(requirements),
     }

@@ -14,6 +14,8 @@ from mwaa_lab.waiting import looks
 
 # Each DAG, and the task that returns its counts.
 LAB_DAGS = {"simple_dag": "notification", "grouped_tasks_dag": "send_notification"}
+# The order of the counts. Airflow's database gives a result's keys back in an order of its own.
+LAB_TABLES = ("orders", "payments", "customers", "products")
 READY_SECONDS = 600
 
 
@@ -76,7 +78,7 @@ def finish(deployment: Deployment, run: Run, report: Callable[[str], None]) -> d
         report(", ".join(task.name for task in tasks if task.state == "running"))
     with suppress(AirflowError):  # a student's DAG of the same name returns none
         if isinstance(counts := run.result(LAB_DAGS[run.dag_id]), dict):
-            return counts
+            return {table: counts[table] for table in LAB_TABLES if table in counts} | counts
     return {}
 
 

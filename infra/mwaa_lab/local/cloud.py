@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -15,9 +14,10 @@ from filelock import FileLock, Timeout
 from mwaa_lab import tools
 from mwaa_lab.errors import LabError
 from mwaa_lab.local import certificates
-from mwaa_lab.local.folders import Folders
+from mwaa_lab.local.folders import NOTICES, Folders, set_writable
 from mwaa_lab.local.ports import free_port
 from mwaa_lab.project import Project
+from mwaa_lab.waiting import looks
 
 ACCOUNT, REGION = "000000000000", "us-east-1"
 HEALTH_PATH = "/_local/health"
@@ -106,9 +106,16 @@ class LocalCloud:
         except httpx.HTTPError:
             return None
 
+    def notices(self, name: str) -> list[str]:
+        """What that environment has skipped or mended since it started, a sentence each."""
+        files = sorted((self.folders.logs / name / NOTICES).glob("*"))
+        lines = (line for file in files for line in file.read_text(errors="replace").splitlines())
+        return list(dict.fromkeys(lines))
+
     def start(self) -> None:
         """Start afresh from the saved state. MySQL and Airflow come back in the background."""
         from mwaa_lab import cdk
+        from mwaa_lab.local import processes
 
         self.stop()
         self._prepare()
@@ -124,13 +131,13 @@ class LocalCloud:
                 start_new_session=True,
                 umask=0o077,
             )
-        deadline = time.monotonic() + START_SECONDS
-        while self.problems() is None:
-            if emulator.poll() is not None or time.monotonic() > deadline:
-                self.stop()
-                last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-                raise LabError(f"The emulator did not start: {last_words}\nSee {self.log}")
-            time.sleep(0.05)
+        for _ in looks(within=START_SECONDS, every=0.05):
+            if self.problems() is not None:
+                return
+            if emulator.poll() is not None:
+                break
+        self.stop()
+        raise LabError(f"The emulator did not start: {processes.last_words(self.log)}\nSee {self.log}")
 
     def stop(self) -> None:
         import psutil
@@ -145,6 +152,8 @@ class LocalCloud:
             with suppress(Timeout), FileLock(self.folders.running_lock, timeout=STOP_SECONDS):
                 pass
         processes.kill(self.folders.root)
+        for folder in self.folders.root.glob("airflow/*/dags"):
+            set_writable(folder, True)  # or the user could not delete the project
 
     def erase(self) -> None:
         self.stop()

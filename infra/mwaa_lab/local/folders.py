@@ -3,6 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+# In an environment's folder of logs. Each line of each file there is shown by `up` and `status`.
+NOTICES = "notices"
+
+
+def set_writable(folder: Path, writable: bool) -> None:
+    """Whether files can be added to and removed from it, and the folders in it."""
+    for each in folder.glob("**/"):
+        each.chmod(0o700 if writable else 0o500)
+
 
 @dataclass(frozen=True)
 class Folders:

@@ -3,8 +3,8 @@
 import secrets
 import shutil
 import subprocess
-import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pymysql
 from mwaa_lab import tools
 from mwaa_lab.errors import LabError
 from mwaa_lab.local import certificates
+from mwaa_lab.waiting import looks
 
 # RDS's master user has no SUPER, FILE, SET_ANY_DEFINER or SYSTEM_VARIABLES_ADMIN.
 RDS_ADMIN_PRIVILEGES = """
@@ -22,7 +23,7 @@ RDS_ADMIN_PRIVILEGES = """
     APPLICATION_PASSWORD_ADMIN, ROLE_ADMIN, XA_RECOVER_ADMIN
 """
 RDS_DEFAULTS = {"sql_mode": "NO_ENGINE_SUBSTITUTION", "character_set_server": "utf8mb4"}
-START_SECONDS = 120
+START_SECONDS, STOP_SECONDS = 120, 60
 
 
 class MySqlServer:
@@ -54,13 +55,11 @@ class MySqlServer:
             *("--performance-schema=OFF", "--binlog-expire-logs-seconds=600", "--max-binlog-size=128M"),
             *(f"--{name}={value}" for name, value in {**RDS_DEFAULTS, **parameters}.items()),
         )
-        deadline = time.monotonic() + START_SECONDS
-        while not self.died and time.monotonic() < deadline:
-            try:
+        for _ in looks(within=START_SECONDS, every=0.1):
+            if self.died:
+                break
+            with suppress(pymysql.OperationalError):
                 self.connect().close()
-            except pymysql.OperationalError:
-                time.sleep(0.1)
-            else:
                 init_file.unlink()
                 return
         self.process.kill()
@@ -70,7 +69,9 @@ class MySqlServer:
         process, self.process = self.process, None
         if process:
             process.terminate()
-            process.wait()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(STOP_SECONDS)
+            process.kill()
 
     @property
     def died(self) -> bool:

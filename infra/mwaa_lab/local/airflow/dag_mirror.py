@@ -1,86 +1,132 @@
-"""Keeps Airflow's DAG folder equal to the bucket's, reading as the execution role."""
+"""Keeps Airflow's DAG folder equal to the bucket's, and read-only. It reads as the execution role."""
 
-import hashlib
+import json
 import logging
-import sqlite3
 import threading
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from mwaa_lab.dag_files import is_shared
+from mwaa_lab.local.folders import set_writable
 
 POLL_SECONDS = 30
-BUNDLE = "dags-folder"
+# What the UI's Reparse button does. Its route cannot name a file that is new.
+ASK_TO_PARSE = """
+    INSERT INTO dag_priority_parsing_request (id, bundle_name, relative_fileloc)
+    SELECT md5('dags-folder:' || path), 'dags-folder', path FROM (
+        SELECT json_array_elements_text(convert_from('\\x{paths}', 'UTF8')::json) AS path
+        UNION SELECT relative_fileloc FROM dag WHERE {everything} AND relative_fileloc IS NOT NULL
+        UNION SELECT filename FROM import_error WHERE {everything}
+    ) ON CONFLICT DO NOTHING
+"""
 
 
 class DagMirror:
-    def __init__(self, s3: Any, bucket: str, prefix: str, home: Path) -> None:
+    def __init__(
+        self, s3: Any, bucket: str, prefix: str, home: Path, *, sql: Callable[[str], None], notices: Path
+    ) -> None:
+        """`sql` runs a statement on Airflow's database. `notices` gets a line for each file not copied."""
         self._s3, self.bucket, self._prefix, self._home = s3, bucket, prefix.rstrip("/") + "/", home
-        self._folder = home / "dags"
+        self._folder, self._sql, self._notices = home / "dags", sql, notices
         self._etags: dict[str, str] = {}
-        self._woken = threading.Event()
+        self._woken, self._copying, self._stopped = threading.Event(), threading.Lock(), False
 
-    def start(self, stopping: threading.Event) -> None:
+    def start(self) -> None:
+        set_writable(self._folder, False)
         self._copy()  # a missing grant fails the start, as it fails MWAA's
-        threading.Thread(target=self._follow, args=(stopping,), daemon=True).start()
+        threading.Thread(target=self._follow, daemon=True).start()
 
     def wake(self) -> None:
         self._woken.set()
 
-    def _follow(self, stopping: threading.Event) -> None:
-        while True:
+    def stop(self) -> None:
+        """Leaves the folder so that it can be deleted."""
+        with self._copying, suppress(FileNotFoundError):
+            self._stopped = True
+            set_writable(self._folder, True)
+        self.wake()
+
+    def _follow(self) -> None:
+        while not self._stopped:
             self._woken.wait(POLL_SECONDS)
             self._woken.clear()
-            if stopping.is_set():
-                return
             try:
-                self._ask_to_parse(self._copy())
+                if paths := self._copy():
+                    everything = any(map(is_shared, paths))
+                    self._sql(
+                        ASK_TO_PARSE.format(paths=json.dumps(paths).encode().hex(), everything=everything)
+                    )
             except Exception:
-                logging.exception("Could not copy the DAG folder")
+                logging.exception("Could not bring Airflow up to date with the DAG folder")
 
     def _copy(self) -> list[str]:
         """Returns the paths that changed."""
+        if self._stopped:
+            return []
         pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=self._prefix)
         listed = {
             item["Key"].removeprefix(self._prefix): item["ETag"] for item in pages.search("Contents") if item
         }
         # A key is any text; only one that is a plain relative path can be a file in the folder.
         wanted = {path: etag for path, etag in listed.items() if not {"", ".", ".."} & set(path.split("/"))}
-        present = {
-            file.relative_to(self._folder).as_posix()
-            for file in self._folder.rglob("*")
-            if file.is_file() and file.suffix != ".pyc"
-        }
-        gone = present - wanted.keys()
-        changed = [
-            path for path, etag in wanted.items() if path not in present or self._etags.get(path) != etag
-        ]
-        for path in gone:
-            (self._folder / path).unlink()
-        # Deepest first: a DAG file must not be seen before the modules that it imports.
-        for path in sorted(changed, key=lambda path: -path.count("/")):
-            file, draft = self._folder / path, self._home / "download"
-            draft.write_bytes(self._s3.get_object(Bucket=self.bucket, Key=self._prefix + path)["Body"].read())
-            file.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(file)
-            # Python trusts bytecode whose source has the same size and the same second.
-            for stale in file.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
-                stale.unlink()
-        self._etags = wanted
-        return [*gone, *changed]
+        with self._copying:
+            return [] if self._stopped else [*self._remove_all_but(wanted), *self._download(wanted)]
 
-    def _ask_to_parse(self, paths: list[str]) -> None:
-        """Queue them as the UI's Reparse button does. Its route cannot name a file that is new."""
-        database = self._home / "airflow.db"
-        if not paths or not database.exists():
-            return
-        with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-            if any(map(is_shared, paths)):
-                known = "SELECT relative_fileloc FROM dag UNION SELECT filename FROM import_error"
-                paths = [*paths, *(path for (path,) in connection.execute(known))]
-            connection.executemany(
-                "INSERT OR IGNORE INTO dag_priority_parsing_request (id, bundle_name, relative_fileloc) "
-                "VALUES (?, ?, ?)",
-                [(hashlib.md5(f"{BUNDLE}:{path}".encode()).hexdigest(), BUNDLE, path) for path in paths],
-            )
+    def _remove_all_but(self, wanted: dict[str, str]) -> list[str]:
+        removed = []
+        # A folder comes after what is in it, and goes once it is empty: a file may want its name.
+        for path in sorted(self._folder.rglob("*"), reverse=True):
+            name = path.relative_to(self._folder).as_posix()
+            if path.is_dir() and not any(path.iterdir()):
+                with _opened(path.parent):
+                    path.rmdir()
+            elif not path.is_dir() and name not in wanted:
+                with _opened(path.parent):
+                    path.unlink()
+                removed.append(name)
+        return removed
+
+    def _download(self, wanted: dict[str, str]) -> list[str]:
+        held = {path: etag for path, etag in self._etags.items() if wanted.get(path) == etag}
+        copied, failures = [], []
+        # Deepest first: a DAG file must not be seen before the modules that it imports.
+        for path in sorted(wanted.keys() - held.keys(), key=lambda path: -path.count("/")):
+            try:
+                body = self._s3.get_object(Bucket=self.bucket, Key=self._prefix + path)["Body"]
+                self._write(self._folder / path, body.read())
+            except self._s3.exceptions.NoSuchKey:
+                continue  # deleted since the listing
+            except OSError as error:
+                failures.append(
+                    f"{self._prefix + path!r} in the bucket cannot be a file: {error.strerror}.\n"
+                )
+            else:
+                held[path] = wanted[path]
+                copied.append(path)
+        self._etags = held
+        self._notices.write_text("".join(failures))
+        return copied
+
+    def _write(self, file: Path, content: bytes) -> None:
+        for folder in [folder for folder in reversed(file.parents) if not folder.exists()]:
+            with _opened(folder.parent):
+                folder.mkdir(0o500)
+        draft = self._home / "download"
+        draft.unlink(missing_ok=True)
+        draft.write_bytes(content)
+        draft.chmod(0o400)
+        with _opened(file.parent):
+            draft.replace(file)
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[None]:
+    """Only a folder that is about to change: `sync` reads from its ctime when it last did."""
+    mode = folder.stat().st_mode
+    folder.chmod(0o700)
+    try:
+        yield
+    finally:
+        folder.chmod(mode)

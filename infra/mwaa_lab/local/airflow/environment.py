@@ -1,13 +1,11 @@
-"""Starts Airflow from what was deployed, in MWAA's order: files, startup script, requirements, components."""
+"""Starts Airflow from what was deployed: its files, requirements, startup script and components."""
 
 import io
-import json
 import os
 import secrets
 import shutil
 import subprocess
 import threading
-import time
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -16,13 +14,16 @@ import boto3
 
 from mwaa_lab.errors import LabError
 from mwaa_lab.local import processes
-from mwaa_lab.local.airflow import configuration, packages
+from mwaa_lab.local.airflow import configuration, packages, startup_script
 from mwaa_lab.local.airflow.dag_mirror import DagMirror
 from mwaa_lab.local.airflow.log_shipper import LogShipper
 from mwaa_lab.local.airflow.webserver import Webserver
+from mwaa_lab.local.folders import NOTICES
+from mwaa_lab.local.postgres import PostgresServer
+from mwaa_lab.waiting import looks
 
 GUEST = Path(__file__).with_name("guest")
-START_SECONDS, STARTUP_SCRIPT_SECONDS = 240, 300
+START_SECONDS = 240
 # What a task needs of this machine in order to reach the internet. Nothing else is passed on.
 INHERITED = ("LANG", "TMPDIR", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "HTTP_PROXY", "HTTPS_PROXY")
 
@@ -38,8 +39,16 @@ class AirflowEnvironment:
         self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         self.web = Webserver(record["WebserverUrl"])
+        self._secret = _secret(home)
+        password = configuration.key("database", self._secret)[:32].hex()
+        self._database = PostgresServer(home / "postgres", password, logs / "postgres.log")
         self.dags = DagMirror(
-            self._s3, record["SourceBucketArn"].rpartition(":")[2], record["DagS3Path"], home
+            self._s3,
+            record["SourceBucketArn"].rpartition(":")[2],
+            record["DagS3Path"],
+            home,
+            sql=self._database.run,
+            notices=logs / NOTICES / "dags",
         )
         self._shipper = LogShipper(
             session.client("logs"), record["LoggingConfiguration"], logs, home / "logs"
@@ -47,36 +56,21 @@ class AirflowEnvironment:
 
     @property
     def alive(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        return self._process is not None and self._process.poll() is None and self._database.alive
 
     def start(self) -> None:
-        shutil.rmtree(self.logs, ignore_errors=True)
-        for folder in (self.logs, self._home / "logs", self._home / "dags"):
-            folder.mkdir(parents=True, exist_ok=True)
+        self._make_folders()
         self._shipper.start(self._stopping)
-        self.dags.start(self._stopping)
+        self._database.start()
+        self.dags.start()
         self._unpack_plugins()
         requirements, log = self._download("Requirements") or b"", self.logs / "requirements_install.log"
         python = packages.install(requirements, self._home, log) / "bin" / "python"
-
-        base = {name: value for name, value in os.environ.items() if name.upper() in INHERITED} | {
-            "HOME": str(self._home),
-            "MWAA_AIRFLOW_COMPONENT": "hybrid",
-            "PATH": f"{python.parent}{os.pathsep}{os.defpath}",
-            **configuration.defaults(self._record),
-        }
-        fixed = {
-            **configuration.deployed(self._record),
-            **configuration.essential(self._record, self._home, self._secret()),
-            **self._role,
-            **processes.marking(self._home),
-            "MWAA_LOGIN_SECRET": self.web.secret,
-            "PYTHONPATH": str(GUEST),
-        }
-        variables = self._run_startup_script(base | fixed) | fixed
+        variables = self._variables(python)
         with (self.logs / "launcher.log").open("wb") as output:
             self._process = subprocess.Popen(
-                [python, "-m", "mwaa_launcher", self.logs],
+                # -P, or the home would be on the path, and `import dags` would work as it does not on MWAA.
+                startup_script.confined(python, "-P", "-m", "mwaa_launcher"),
                 cwd=self._home,
                 env=variables,
                 stdin=subprocess.DEVNULL,
@@ -89,15 +83,38 @@ class AirflowEnvironment:
 
     def stop(self) -> None:
         self._stopping.set()
-        self.dags.wake()
+        self.dags.stop()
+        self._database.stop()
         processes.kill(self._home)
 
-    def _secret(self) -> str:
-        """Kept with the metadata database, whose passwords it encrypts."""
-        file = self._home / "secret"
-        if not file.exists():
-            file.write_text(secrets.token_hex(32))
-        return file.read_text()
+    def _make_folders(self) -> None:
+        """The last start's logs are kept, since they say why there is another."""
+        if self.logs.exists():
+            previous = self.logs.with_name(f"{self.logs.name}.previous")
+            shutil.rmtree(previous, ignore_errors=True)
+            self.logs.rename(previous)
+        for folder in (self.logs / NOTICES, self._home / "logs", self._home / "dags"):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def _variables(self, python: Path) -> dict[str, str]:
+        """Ranked as on MWAA: defaults, then the startup script's exports, then what is fixed."""
+        stand_ins = startup_script.write_stand_ins(self._home, self.logs)
+        variables = {name: value for name, value in os.environ.items() if name.upper() in INHERITED} | {
+            "HOME": str(self._home),
+            "PATH": os.pathsep.join([str(stand_ins), str(python.parent), os.defpath]),
+            **configuration.defaults(self._record),
+        }
+        fixed = {
+            **configuration.fixed(self._record, self._home, self._secret, self._database.url),
+            **self._role,
+            **processes.marking(self._home),
+            "MWAA_LOGIN_SECRET": self.web.secret,
+            "MWAA_LOGS": str(self.logs),
+            "PYTHONPATH": str(GUEST),
+        }
+        if script := self._download("StartupScript"):
+            variables = startup_script.run(script, self._home, self.logs, python, variables | fixed)
+        return variables | fixed
 
     def _download(self, kind: str) -> bytes | None:
         """The pinned version of the Requirements, Plugins or StartupScript object."""
@@ -112,35 +129,20 @@ class AirflowEnvironment:
         if archive := self._download("Plugins"):
             zipfile.ZipFile(io.BytesIO(archive)).extractall(self._home / "plugins")
 
-    def _run_startup_script(self, variables: dict[str, str]) -> dict[str, str]:
-        """The variables, with those that the script exports."""
-        script = self._download("StartupScript")
-        if not script:
-            return variables
-        (self._home / "startup.sh").write_bytes(script)
-        log = self.logs / "startup_script_execution.log"
-        report = "python -c 'import json, os; print(json.dumps(dict(os.environ)))' >&3"
-        with log.open("wb") as output:
-            result = subprocess.run(
-                ["bash", "-c", f'exec 3>&1 1>&2; trap "{report}" EXIT; source ./startup.sh 3>&-'],
-                cwd=self._home,
-                env=variables,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=output,
-                timeout=STARTUP_SCRIPT_SECONDS,
-            )
-        if result.returncode:
-            raise LabError(f"startup.sh ended with status {result.returncode}: {_last_line(log)}")
-        return dict(json.loads(result.stdout))
-
     def _wait_until_healthy(self) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while not self.web.healthy():
-            if not self.alive or time.monotonic() > deadline:
-                raise LabError(f"Airflow did not start: {_last_line(self.logs / 'launcher.log')}")
-            time.sleep(0.1)
+        for _ in looks(within=START_SECONDS, every=0.1):
+            if self.web.healthy():
+                return
+            if not self.alive:
+                cause = processes.last_words(self.logs / "launcher.log")
+                raise LabError(f"Airflow did not start: {cause}\nSee {self.logs}")
+        raise LabError(f"Airflow did not start within {START_SECONDS // 60} minutes. See {self.logs}")
 
 
-def _last_line(log: Path) -> str:
-    return log.read_text(errors="replace").strip().rpartition("\n")[2]
+def _secret(home: Path) -> str:
+    """Kept with the metadata database, whose passwords it encrypts."""
+    file = home / "secret"
+    if not file.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        file.write_text(secrets.token_hex(32))
+    return file.read_text()

@@ -1,21 +1,36 @@
-"""Runs in Airflow's own Python. Starts its components, and ends when one of them does.
+"""Runs in Airflow's own Python. Starts its components, and starts one again if it ends.
 
 They are forked from one process that has imported Airflow, which is much quicker than importing it in each.
 """
 
 import os
 import sys
+import time
 import traceback
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-import mwaa_sqlite  # type: ignore[import-not-found]
+import psutil
+
+LOGS = Path(os.environ["MWAA_LOGS"])
+# A component that ends this many times in a row, each time this soon, is not going to work.
+MAX_EARLY_ENDS, EARLY_SECONDS = 3, 30
+
+
+class Component(NamedTuple):
+    command: str
+    container: str
+    job_type: str = ""
+
 
 # Their log servers would listen on every interface.
 COMPONENTS = {
-    "webserver": ["api-server"],
-    "scheduler": ["scheduler", "--skip-serve-logs"],
-    "dag_processor": ["dag-processor"],
-    "triggerer": ["triggerer", "--skip-serve-logs"],
+    "webserver": Component("api-server", "webserver"),
+    "scheduler": Component("scheduler --skip-serve-logs", "scheduler", "SchedulerJob"),
+    "dag_processor": Component("dag-processor", "scheduler", "DagProcessorJob"),
+    "triggerer": Component("triggerer --skip-serve-logs", "scheduler", "TriggererJob"),
 }
 
 
@@ -23,69 +38,65 @@ def hostname() -> str:
     return "127.0.0.1"
 
 
-def prepare_database() -> None:
-    from airflow import __version__, settings
-    from airflow.jobs.job import Job
-    from airflow.utils import db
-    from airflow.utils.session import create_session
-    from sqlalchemy import update
-
-    migrated = Path(f"migrated-to-{__version__}")
-    if not migrated.exists():
-        db.upgradedb()
-        migrated.touch()
-    # Nothing runs yet. Saying so makes the scheduler take up interrupted tasks now, not in five minutes.
-    with create_session() as session:
-        session.execute(update(Job).where(Job.state == "running").values(state="failed"))
-    # An open SQLite connection must not cross a fork.
-    settings.get_engine().dispose()  # type: ignore[no-untyped-call]
+def become(name: str, container: str) -> None:
+    """Log under that name, and tell DAG code which of MWAA's containers it would be in."""
+    with (LOGS / f"{name}.log").open("ab") as log:
+        for standard_stream in (1, 2):
+            os.dup2(log.fileno(), standard_stream)
+    if container == "webserver" or os.environ["MWAA_AIRFLOW_COMPONENT"] != "hybrid":
+        os.environ["MWAA_AIRFLOW_COMPONENT"] = container
 
 
-def log_to(file: Path) -> None:
-    with file.open("ab") as log:
-        os.dup2(log.fileno(), sys.__stdout__.fileno())  # type: ignore[union-attr]
-        os.dup2(log.fileno(), sys.__stderr__.fileno())  # type: ignore[union-attr]
-
-
-def give_workers_their_own_log(file: Path) -> None:
-    from airflow.executors import local_executor
-
-    run_worker = local_executor._run_worker
-
-    def logged(*arguments, **options):  # type: ignore[no-untyped-def]
-        log_to(file)
-        run_worker(*arguments, **options)
-
-    local_executor._run_worker = logged
-
-
-def fork(arguments: list[str], log: Path) -> int:
+def fork(name: str) -> int:
     if child := os.fork():
         return child
     try:
+        import mwaa_database  # type: ignore[import-not-found]
         from airflow.__main__ import main
 
-        log_to(log)
-        if arguments == COMPONENTS["webserver"]:
-            mwaa_sqlite.audit_off_the_event_loop()
-        sys.argv = ["airflow", *arguments]
+        component = COMPONENTS[name]
+        os.setsid()
+        become(name, component.container)
+        mwaa_database.give_up_on_jobs(component.job_type)
+        sys.argv = ["airflow", *component.command.split()]
         main()  # type: ignore[no-untyped-call]
     except BaseException:
         traceback.print_exc()
     os._exit(1)
 
 
-def launch(logs: Path) -> None:
-    import airflow.__main__  # noqa: F401
+def kill_session(session: int) -> None:
+    """What a component has left running, such as the scheduler's workers."""
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == session:
+                process.kill()
 
-    prepare_database()
-    give_workers_their_own_log(logs / "worker.log")
-    children = {fork(arguments, logs / f"{name}.log"): name for name, arguments in COMPONENTS.items()}
-    name = children[os.wait()[0]]
-    last_line = (logs / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
-    print(f"the {name} stopped: {last_line}", flush=True)
-    os._exit(1)  # at once: until it has ended, Airflow is taken to be alive
+
+def launch() -> None:
+    import airflow.__main__  # noqa: F401
+    import mwaa_database
+    import mwaa_task_logs  # type: ignore[import-not-found]  # noqa: F401
+
+    mwaa_database.prepare()
+    running = {fork(name): (name, time.monotonic()) for name in COMPONENTS}
+    early_ends: Counter[str] = Counter()
+    while True:
+        ended = os.wait()[0]
+        if ended not in running:
+            continue  # a plugin's
+        name, started = running.pop(ended)
+        kill_session(ended)
+        log = LOGS / f"{name}.log"
+        early_ends[name] = early_ends[name] + 1 if time.monotonic() - started < EARLY_SECONDS else 0
+        if early_ends[name] == MAX_EARLY_ENDS:
+            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+            print(f"the {name} keeps stopping: {last_line}", flush=True)
+            os._exit(1)  # at once: until it has ended, Airflow is taken to be alive
+        notice = f"The {name} stopped at {time.strftime('%H:%M:%S')}, and was started again. See {log}"
+        (LOGS / "notices" / name).write_text(notice)
+        running[fork(name)] = (name, time.monotonic())
 
 
 if __name__ == "__main__":
-    launch(Path(sys.argv[1]))
+    launch()
