@@ -28,6 +28,9 @@ PLUGINS_KEY = "plugins.zip"
 STARTUP_KEY = "startup.sh"
 LOG_KINDS = ("DAGProcessing", "Scheduler", "Task", "WebServer", "Worker")
 DEFAULT_OPTIONS = {"core.dags_are_paused_at_creation": "False", "dag_processor.refresh_interval": "30"}
+# Airflow masks a password in logs only as it is written, and get_uri() encodes its punctuation. This is an
+# export and not an option, because MWAA does not publish which options its API refuses.
+MASK_ENCODED_PASSWORDS = "export AIRFLOW__LOGGING__SECRET_MASK_ADAPTER=urllib.parse.quote_plus; "
 # A private webserver cannot reach PyPI, and pip's retries would use up the time that MWAA gives it to
 # start. It can do without the requirements, since Airflow 3's webserver never imports a DAG.
 # It may not reach Secrets Manager either, and would keep a task waiting for each variable and connection.
@@ -35,7 +38,7 @@ DEFAULT_OPTIONS = {"core.dags_are_paused_at_creation": "False", "dag_processor.r
 OFFLINE_WEBSERVER = (
     'if [ "$MWAA_AIRFLOW_COMPONENT" = webserver ]; then export PIP_NO_INDEX=1'
     " AIRFLOW__SECRETS__BACKEND_KWARG__CONNECTIONS_LOOKUP_PATTERN='(?!)'"
-    " AIRFLOW__SECRETS__BACKEND_KWARG__VARIABLES_LOOKUP_PATTERN='(?!)'; fi\n"
+    " AIRFLOW__SECRETS__BACKEND_KWARG__VARIABLES_LOOKUP_PATTERN='(?!)'; fi; "
 )
 
 
@@ -95,8 +98,8 @@ class Airflow(Construct):
         requirements_text = assets.unix_text(requirements) if requirements else "# No requirements.\n"
         startup_text = assets.unix_text(startup_script) if startup_script else "# No startup script.\n"
         plugin_files = _read_folder(plugins) if plugins else {}
-        if private:
-            startup_text = OFFLINE_WEBSERVER + startup_text
+        # On the script's own first line, so that bash's line numbers stay right.
+        startup_text = MASK_ENCODED_PASSWORDS + (OFFLINE_WEBSERVER if private else "") + startup_text
 
         logs = CfnEnvironment.ModuleLoggingConfigurationProperty(enabled=True, log_level="INFO")
         self.environment = CfnEnvironment(
