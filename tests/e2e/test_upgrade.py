@@ -50,7 +50,6 @@ def test_the_data_and_airflows_history_and_entries_carry_over(tmp_path):
         lab.airflow.call("POST", "/connections", connection)
         lab.cli("run", "reader", "--conf", r'{"path": "C:\\u0000"}', env=old)
         before = contents(lab)
-        lab.cli("stop", env=old)
         with closing(sqlite3.connect(lab.local / "airflow" / lab.name / "airflow.db")) as database, database:
             # SQLite stores these, and PostgreSQL does not.
             database.execute("INSERT INTO log (event, extra) VALUES (?, ?)", ("e" * 99, "a\0b"))
@@ -58,7 +57,7 @@ def test_the_data_and_airflows_history_and_entries_carry_over(tmp_path):
                 "UPDATE rendered_task_instance_fields SET k8s_pod_yaml = ?", (r'{"a": NaN, "b": "\u0000"}',)
             )
 
-        lab.up()
+        lab.up()  # while the old one is still running
         intact()
         after = contents(lab)
         assert {

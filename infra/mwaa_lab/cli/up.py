@@ -60,7 +60,7 @@ def _up_locally(target: Target, settings: "Settings", yes: bool) -> None:
     cloud = target.cloud
     _install_tools(target)
     target.remember(name=settings.name, settings=target.flags)
-    was_running = cloud.running and cloud.problems() == []
+    was_running = cloud.sound
     try:
         if not was_running:
             with console.step("Start the AWS emulator"):

@@ -1,5 +1,6 @@
 """Starts and stops a project's local mode, and says how to reach it."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -41,6 +43,11 @@ def client_variables(port: int | str) -> dict[str, str]:
     }
 
 
+def _code_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+
+
 class LocalCloud:
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -63,6 +70,11 @@ class LocalCloud:
                 return False
         except Timeout:
             return True
+
+    @property
+    def sound(self) -> bool:
+        """Whether it is running, whole, and from the code that is installed now."""
+        return self.running and self._access.get("code") == _code_digest() and self.problems() == []
 
     def variables(self) -> dict[str, str]:
         """Each way a client could find the user's own account is overridden, not only the usual one."""
@@ -169,6 +181,7 @@ class LocalCloud:
             "secret": secrets.token_hex(20),
         }
         self._access = access | {
+            "code": _code_digest(),
             "port": free_port(access.get("port", 0)),
             "database_ports": {
                 name: free_port(old) for name, old in access.get("database_ports", {}).items()
