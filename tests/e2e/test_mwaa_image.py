@@ -107,7 +107,7 @@ def logged(mwaa, text, *source):
 
 @pytest.mark.usefixtures("first_runs")
 def test_up_prints_the_counts(mwaa):
-    up = mwaa.cli("up", "--yes", *flags(mwaa.settings))
+    up = mwaa.cli("up", "--yes")
     assert "orders 71, payments 273, customers 9, products 110" in up.stdout
 
 

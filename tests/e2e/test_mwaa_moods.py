@@ -215,10 +215,6 @@ def test_up_prints_the_counts_under_every_mood_at_once(lab, dags, mwaa):
     throttles = {0: moods.THROTTLED, 3: moods.refusal(429)}
     mwaa.moods = [moods.drop_nulls, moods.plus_as_space, lambda _: throttles.get(next(calls) % 7)]
     (dags / "moody.py").write_text(DAG.format(description='"deployed"'))
-    settings = json.loads(lab.exports["MWAA_LAB_CONTEXT"])
-    try:
-        result = mwaa.cli("up", "--yes", *(f"--context={key}={value}" for key, value in settings.items()))
-    finally:
-        (lab.root / ".mwaa-lab" / "aws.json").unlink(missing_ok=True)
+    result = mwaa.cli("up", "--yes")
     assert "orders 71, payments 273, customers 9, products 110" in result.stdout
     assert moody(lab)["description"] == "deployed"

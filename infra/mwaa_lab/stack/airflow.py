@@ -28,9 +28,13 @@ PLUGINS_KEY = "plugins.zip"
 STARTUP_KEY = "startup.sh"
 LOG_KINDS = ("DAGProcessing", "Scheduler", "Task", "WebServer", "Worker")
 DEFAULT_OPTIONS = {"core.dags_are_paused_at_creation": "False", "dag_processor.refresh_interval": "30"}
-# Airflow masks a password in logs only as it is written, and get_uri() encodes its punctuation. This is an
-# export and not an option, because MWAA does not publish which options its API refuses.
-MASK_ENCODED_PASSWORDS = "export AIRFLOW__LOGGING__SECRET_MASK_ADAPTER=urllib.parse.quote_plus; "
+# These are exports and not options, because MWAA does not publish which options its API refuses.
+DEFAULT_EXPORTS = (
+    # Airflow masks a password in logs only as it is written, and get_uri() encodes its punctuation.
+    "export AIRFLOW__LOGGING__SECRET_MASK_ADAPTER=urllib.parse.quote_plus"
+    # It would also parse a second edit within 30 seconds, and yet go on running the first one's tasks.
+    " AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL=0; "
+)
 # A private webserver cannot reach PyPI, and pip's retries would use up the time that MWAA gives it to
 # start. It can do without the requirements, since Airflow 3's webserver never imports a DAG.
 # It may not reach Secrets Manager either, and would keep a task waiting for each variable and connection.
@@ -99,7 +103,7 @@ class Airflow(Construct):
         startup_text = assets.unix_text(startup_script) if startup_script else "# No startup script.\n"
         plugin_files = _read_folder(plugins) if plugins else {}
         # On the script's own first line, so that bash's line numbers stay right.
-        startup_text = MASK_ENCODED_PASSWORDS + (OFFLINE_WEBSERVER if private else "") + startup_text
+        startup_text = DEFAULT_EXPORTS + (OFFLINE_WEBSERVER if private else "") + startup_text
 
         logs = CfnEnvironment.ModuleLoggingConfigurationProperty(enabled=True, log_level="INFO")
         self.environment = CfnEnvironment(

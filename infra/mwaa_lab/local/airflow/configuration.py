@@ -19,7 +19,6 @@ def defaults(record: Mapping[str, Any]) -> dict[str, str]:
         {
             "core.parallelism": 3 if record.get("EnvironmentClass") == "mw1.micro" else 5,
             "scheduler.scheduler_idle_sleep_time": 0.25,
-            "core.min_serialized_dag_update_interval": 0,
             "logging.namespace_levels": "botocore=WARNING",  # it would announce the emulator on every call
             "logging.colored_console_log": False,
             "dag_processor.print_stats_interval": 0,

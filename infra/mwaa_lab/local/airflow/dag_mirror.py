@@ -8,18 +8,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from mwaa_lab.dag_files import is_shared
+from mwaa_lab.dag_files import imported, is_shared
 from mwaa_lab.local.folders import set_writable
 
 POLL_SECONDS = 30
 # What the UI's Reparse button does. Its route cannot name a file that is new.
 ASK_TO_PARSE = """
     INSERT INTO dag_priority_parsing_request (id, bundle_name, relative_fileloc)
-    SELECT md5('dags-folder:' || path), 'dags-folder', path FROM (
-        SELECT json_array_elements_text(convert_from('\\x{paths}', 'UTF8')::json) AS path
-        UNION SELECT relative_fileloc FROM dag WHERE {everything} AND relative_fileloc IS NOT NULL
-        UNION SELECT filename FROM import_error WHERE {everything}
-    ) ON CONFLICT DO NOTHING
+    SELECT md5('dags-folder:' || path), 'dags-folder', path
+    FROM json_array_elements_text(convert_from('\\x{paths}', 'UTF8')::json) AS path
+    ON CONFLICT DO NOTHING
 """
 
 
@@ -54,12 +52,16 @@ class DagMirror:
             self._woken.clear()
             try:
                 if paths := self._copy():
-                    everything = any(map(is_shared, paths))
-                    self._sql(
-                        ASK_TO_PARSE.format(paths=json.dumps(paths).encode().hex(), everything=everything)
-                    )
+                    self._sql(ASK_TO_PARSE.format(paths=json.dumps(self._affected_by(paths)).encode().hex()))
             except Exception:
                 logging.exception("Could not bring Airflow up to date with the DAG folder")
+
+    def _affected_by(self, changed: list[str]) -> list[str]:
+        sources = [path for path in self._etags if path.endswith(".py")]
+        helpers = imported((self._folder / path).read_bytes() for path in sources)
+        if any(is_shared(path) or path in helpers for path in changed):
+            return [path for path in self._etags if path.endswith((".py", ".zip"))]
+        return changed
 
     def _copy(self) -> list[str]:
         """Returns the paths that changed."""
