@@ -1,5 +1,6 @@
 """A local deployment that the first release made, in format 1, opens whole."""
 
+import json
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -27,7 +28,9 @@ COLLECTIONS = {
 
 
 def contents(lab):
-    return {field: list(lab.airflow.each(path, field)) for field, path in COLLECTIONS.items()}
+    """Without nulls, which the first release's InvokeRestApi passed on."""
+    found = {field: list(lab.airflow.each(path, field)) for field, path in COLLECTIONS.items()}
+    return json.loads(json.dumps(found), object_hook=lambda o: {k: v for k, v in o.items() if v is not None})
 
 
 def test_the_data_and_airflows_history_and_entries_carry_over(tmp_path):
@@ -60,10 +63,9 @@ def test_the_data_and_airflows_history_and_entries_carry_over(tmp_path):
         lab.up()  # while the old one is still running
         intact()
         after = contents(lab)
-        assert {
-            field: [item for item in items if item not in after[field]] for field, items in before.items()
-        } == {field: [] for field in COLLECTIONS}
-        assert all(before.values())
+        for field, items in before.items():
+            assert items
+            assert [item for item in items if item not in after[field]] == []
         assert "Returned value was: pas$word" in lab.cli("logs", "reader").stdout
         lab.cli("run", "reader")
         assert "Returned value was: pas$word" in lab.cli("logs", "reader", "--follow").stdout

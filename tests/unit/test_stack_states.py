@@ -25,7 +25,9 @@ def account(tmp_path_factory):
 def deployment(account, monkeypatch):
     for name, value in account.items():
         monkeypatch.setenv(name, value)
-    return Deployment(f"lab-{uuid.uuid4().hex[:8]}", aws=True)
+    deployment = Deployment(f"lab-{uuid.uuid4().hex[:8]}", aws=True)
+    deployment.poll_seconds = 0.05
+    return deployment
 
 
 def template(deployment, workers=1, **others):
