@@ -15,7 +15,7 @@ from tests.support.lab import REPOSITORY, eventually
 
 class Cluster:
     def __init__(self, root, variables):
-        self.root = root
+        self.root, self._broker = root, None
         self._airflow = image.environment(REPOSITORY / "requirements/requirements.txt") / "bin" / "airflow"
         self._broker_port, self._password, port = free_port(), secrets.token_hex(32), free_port()
         broker = f"redis://:{self._password}@127.0.0.1:{self._broker_port}"
@@ -45,7 +45,7 @@ class Cluster:
         """`workers` gives each worker's name and its own variables."""
         valkey = tools.conda("valkey", "valkey-server") / "bin" / "valkey-server"
         listen = ("--bind", "127.0.0.1", "--port", str(self._broker_port), "--requirepass", self._password)
-        self._spawn("broker", [valkey, *listen, "--save", ""])
+        self._broker = self._spawn("broker", [valkey, *listen, "--save", ""])
         for name, variables in workers.items():
             command = ["celery", "worker", "--skip-serve-logs", "--celery-hostname", name]
             self._spawn(name, [self._airflow, *command], variables)
@@ -86,4 +86,6 @@ class Cluster:
 
     def __exit__(self, *_):
         processes.kill(self.root)
+        if self._broker:  # it overwrites the environment by which the others are found
+            self._broker.kill()
         self._http.close()

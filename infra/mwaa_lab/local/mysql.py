@@ -89,10 +89,16 @@ class MySqlServer:
             cursor.execute(f"GRANT {RDS_ADMIN_PRIVILEGES} ON *.* TO %s WITH GRANT OPTION", (user,))
 
     def _initialise(self) -> None:
+        """From a copy of an empty data folder, which takes seconds to make. Its id and keys are left out."""
+
+        def make_empty(folder: Path) -> None:
+            if self._mysqld("--initialize-insecure", f"--datadir={folder / 'data'}").wait(START_SECONDS):
+                raise self._failure("create its data folder")
+
+        empty = tools.cached("mysql-data", str(tools.mysqld()), make_empty) / "data"
         unfinished = self.folder / "data.new"
         shutil.rmtree(unfinished, ignore_errors=True)
-        if self._mysqld("--initialize-insecure", f"--datadir={unfinished}").wait():
-            raise self._failure("create its data folder")
+        shutil.copytree(empty, unfinished, ignore=shutil.ignore_patterns("auto.cnf", "*.pem"))
         unfinished.rename(self.folder / "data")
 
     def _mysqld(self, *options: str) -> subprocess.Popen[bytes]:

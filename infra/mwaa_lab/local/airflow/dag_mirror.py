@@ -2,6 +2,7 @@
 
 import json
 import logging
+import stat
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mwaa_lab.dag_files import imported, is_shared
+from mwaa_lab.handlers.buckets.dags import digest
 from mwaa_lab.local.folders import set_writable
 
 POLL_SECONDS = 30
@@ -17,6 +19,7 @@ ASK_TO_PARSE = """
     INSERT INTO dag_priority_parsing_request (id, bundle_name, relative_fileloc)
     SELECT md5('dags-folder:' || path), 'dags-folder', path
     FROM json_array_elements_text(convert_from('\\x{paths}', 'UTF8')::json) AS path
+    WHERE {known_too} OR NOT EXISTS (SELECT FROM dag WHERE relative_fileloc = path AND NOT is_stale)
     ON CONFLICT DO NOTHING
 """
 
@@ -32,9 +35,19 @@ class DagMirror:
         self._woken, self._copying, self._stopped = threading.Event(), threading.Lock(), False
 
     def start(self) -> None:
+        """A file that is already right is left alone, so what Airflow has made of it stands."""
         set_writable(self._folder, False)
+        self._etags = {
+            file.relative_to(self._folder).as_posix(): f'"{digest(file.read_bytes())}"'
+            for file in self._folder.rglob("*")
+            if file.is_file() and not file.stat().st_mode & stat.S_IWUSR
+        }
         self._copy()  # a missing grant fails the start, as it fails MWAA's
         threading.Thread(target=self._follow, daemon=True).start()
+
+    def hurry_files_with_no_dag(self) -> None:
+        """Airflow forgets, when it stops, that it has parsed them, and `up` waits for that."""
+        self._ask_to_parse(list(self._etags), known_too=False)
 
     def wake(self) -> None:
         self._woken.set()
@@ -52,7 +65,7 @@ class DagMirror:
             self._woken.clear()
             try:
                 if paths := self._copy():
-                    self._sql(ASK_TO_PARSE.format(paths=json.dumps(self._affected_by(paths)).encode().hex()))
+                    self._ask_to_parse(self._affected_by(paths))
             except Exception:
                 logging.exception("Could not bring Airflow up to date with the DAG folder")
 
@@ -60,8 +73,12 @@ class DagMirror:
         sources = [path for path in self._etags if path.endswith(".py")]
         helpers = imported((self._folder / path).read_bytes() for path in sources)
         if any(is_shared(path) or path in helpers for path in changed):
-            return [path for path in self._etags if path.endswith((".py", ".zip"))]
+            return list(self._etags)
         return changed
+
+    def _ask_to_parse(self, paths: list[str], *, known_too: bool = True) -> None:
+        code = [path for path in paths if path.endswith((".py", ".zip"))]
+        self._sql(ASK_TO_PARSE.format(paths=json.dumps(code).encode().hex(), known_too=known_too))
 
     def _copy(self) -> list[str]:
         """Returns the paths that changed."""

@@ -79,6 +79,7 @@ class AirflowEnvironment:
                 start_new_session=True,
             )
         self._wait_until_healthy()
+        self.dags.hurry_files_with_no_dag()
         threading.Thread(target=self.web.warm_up, daemon=True).start()
 
     def stop(self) -> None:

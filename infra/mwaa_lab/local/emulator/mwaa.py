@@ -110,7 +110,7 @@ class Mwaa:
     def _start(self, record: Properties) -> Created:
         name = record["Name"]
         port = free_port(int(record.get("WebserverUrl", ":0").rpartition(":")[2]))
-        record["LastUpdate"] = {"Status": "SUCCESS", "CreatedAt": time.time()}
+        record.setdefault("LastUpdate", {"Status": "SUCCESS", "CreatedAt": time.time()})
         record["WebserverUrl"] = f"127.0.0.1:{port}"
         airflow = self.environments[name] = AirflowEnvironment(
             record,

@@ -3,6 +3,7 @@
 They are forked from one process that has imported Airflow, which is much quicker than importing it in each.
 """
 
+import gc
 import os
 import sys
 import time
@@ -48,6 +49,7 @@ def become(name: str, container: str) -> None:
 
 
 def fork(name: str) -> int:
+    gc.freeze()
     if child := os.fork():
         return child
     try:
@@ -57,7 +59,11 @@ def fork(name: str) -> int:
         component = COMPONENTS[name]
         os.setsid()
         become(name, component.container)
-        mwaa_database.give_up_on_jobs(component.job_type)
+        gc.enable()
+        if component.job_type:
+            mwaa_database.give_up_on_jobs(component.job_type)
+        else:
+            gc.set_threshold(100_000)  # the webserver builds its many routes much sooner
         sys.argv = ["airflow", *component.command.split()]
         main()  # type: ignore[no-untyped-call]
     except BaseException:
@@ -74,6 +80,7 @@ def kill_session(session: int) -> None:
 
 
 def launch() -> None:
+    gc.disable()  # importing makes many objects, and little garbage
     import airflow.__main__  # noqa: F401
     import mwaa_database
     import mwaa_task_logs  # type: ignore[import-not-found]  # noqa: F401
