@@ -21,6 +21,7 @@ from mwaa_lab.errors import LabError
 CDK_CLI = "aws-cdk@2.1149.0"
 NO_CDK_TELEMETRY = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
 UNUSED_SECONDS = 30 * 24 * 3600
+INSTALL_SECONDS = 3600
 
 
 def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
@@ -33,7 +34,7 @@ def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
     digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
     folder = platformdirs.user_cache_path("mwaa-lab", ensure_exists=True) / f"{name}-{digest}"
     complete = folder / ".complete"
-    with FileLock(f"{folder}.lock"):
+    with FileLock(f"{folder}.lock", timeout=2 * INSTALL_SECONDS):
         if not complete.exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
@@ -81,13 +82,14 @@ def conda(name: str, *specs: str) -> Path:
         import rattler
 
         try:
-            records = await rattler.solve(
-                ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
-            )
-            await rattler.install(records, prefix, show_progress=False)
+            async with asyncio.timeout(INSTALL_SECONDS):
+                records = await rattler.solve(
+                    ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+                )
+                await rattler.install(records, prefix, show_progress=False)
         except Exception as error:  # rattler's errors share no base class
             raise LabError(
-                f"Could not install {', '.join(specs)} from conda-forge: {error}\n"
+                f"Could not install {', '.join(specs)} from conda-forge: {str(error) or 'it took too long'}\n"
                 "Check the network connection and try again."
             ) from error
 
@@ -114,14 +116,18 @@ def search_path() -> str:
 
 def run(command: Sequence[str | Path], purpose: str) -> str:
     """Run an installer away from the project, whose own uv and npm settings must not reach it."""
-    result = subprocess.run(
-        command,
-        cwd=platformdirs.user_cache_path("mwaa-lab", ensure_exists=True),
-        env={**os.environ, "PATH": search_path(), "NO_COLOR": "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
+    try:
+        result = subprocess.run(
+            command,
+            cwd=platformdirs.user_cache_path("mwaa-lab", ensure_exists=True),
+            env={**os.environ, "PATH": search_path(), "NO_COLOR": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=INSTALL_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise LabError(f"Could not {purpose} in an hour. Check the network and try again.") from None
     if result.returncode:
         raise LabError(f"Could not {purpose}:\n{result.stderr.strip()}")
     return result.stdout

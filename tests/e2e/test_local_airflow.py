@@ -77,7 +77,7 @@ def test_a_printed_uri_has_no_password(probed):
 def test_a_scheduler_that_dies_is_started_again_and_its_log_is_kept(probed):
     log = probed.local / "logs" / probed.name / "scheduler.log"
     before = log.read_bytes()
-    faults.kill_component(probed, "scheduler")
+    faults.component(probed, "scheduler").kill()
     probed.cli("run", "uri")
     assert log.read_bytes().startswith(before)
     assert "The scheduler stopped at" in probed.cli("status").stderr

@@ -54,10 +54,21 @@ def test_after_kill_9(own, title):
 
 @pytest.mark.parametrize("name", ["webserver", "scheduler", "dag_processor", "triggerer"])
 def test_a_component_that_dies_comes_back_by_itself(own, name):
-    faults.kill_component(own, name)
+    faults.component(own, name).kill()
     eventually(lambda: f"The {name} stopped at" in own.cli("status", check=False).stderr)
     eventually(lambda: own.cli("status", check=False).returncode == 0)
     own.cli("run", "simple_dag")
+
+
+def test_a_scheduler_that_hangs_does_not_hang_up(own):
+    scheduler = faults.component(own, "scheduler")
+    scheduler.suspend()
+    try:
+        result = own.cli("up", "-c", 'variables={"hung": "yes"}', check=False)
+    finally:
+        scheduler.resume()
+    assert "The scheduler is unhealthy. See: mwaa-lab logs scheduler" in result.stderr
+    assert own.cli("logs", "scheduler").stdout
 
 
 def test_a_task_that_was_running_at_the_crash_is_taken_up_again(own):

@@ -13,6 +13,7 @@ from tests.support.vpcs import make_vpc
 pytestmark = pytest.mark.soak
 
 PROBE = """
+import os
 import time
 from datetime import timedelta
 
@@ -23,6 +24,7 @@ with DAG("probe"):
     @task
     def look():
         print(f"saw {conf.get('core', 'max_map_length')}")
+        print(f"in {os.environ['MWAA_AIRFLOW_COMPONENT']}")
 
     look()
 
@@ -65,8 +67,9 @@ def succeed(result):
 
 def test_options_take_effect_and_can_be_removed(own):
     assert seen(own, "probe") == "7"
-    own.up("-c", "airflow_config={}")
+    own.up("-c", "airflow_config={}", "-c", "environment_class=mw1.small")
     assert seen(own, "probe") == "1024"
+    eventually(lambda: "in worker" in own.cli("logs", "probe").stdout)
 
 
 def test_the_alarms_patterns_match_what_the_scheduler_logs(own):

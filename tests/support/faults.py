@@ -46,11 +46,11 @@ def leave_marks(lab):
     return check
 
 
-def kill_component(lab, name):
+def component(lab, name):
     """Airflow's components are forks, with one command line. Each has a session and a log of its own."""
     log = str(lab.local / "logs" / lab.name / f"{name}.log")
     for process in lab.processes():
         with suppress(OSError, psutil.Error):
             if os.getsid(process.pid) == process.pid and log in [file.path for file in process.open_files()]:
-                return process.kill()
+                return process
     raise AssertionError(f"no {name} is running")

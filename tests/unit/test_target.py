@@ -7,6 +7,7 @@ import pytest
 from mwaa_lab import cdk
 from mwaa_lab.checks import settings, template
 from mwaa_lab.cli import check, target
+from mwaa_lab.cli.explain import explain
 from mwaa_lab.cli.target import Target
 from mwaa_lab.errors import LabError
 from mwaa_lab.project import Project
@@ -77,8 +78,9 @@ def test_the_lint_and_its_cache_follow_the_region(project):
 
 def test_the_wait_for_another_command_has_a_deadline(project, monkeypatch):
     monkeypatch.setattr(target, "LOCK_SECONDS", 0)
-    with Target().alone(), pytest.raises(LabError, match="Another mwaa-lab command"), Target().alone():
+    with Target().alone(), pytest.raises(TimeoutError) as timeout, Target().alone():
         pass
+    assert str(explain(timeout.value)).startswith("Another mwaa-lab command has held")
 
 
 def test_the_wait_for_the_cdk_cli_has_a_deadline(project, monkeypatch):

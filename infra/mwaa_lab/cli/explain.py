@@ -13,8 +13,11 @@ def explain(error: Exception) -> LabError | None:
 
     from botocore import exceptions as aws
     from botocore.parsers import ResponseParserError
+    from filelock import Timeout
 
     match error:
+        case Timeout():
+            return LabError(f"Another mwaa-lab command has held {error.lock_file} for hours. End it first.")
         case aws.NoRegionError():
             return LabError("No AWS region is set. Add --region, for example --region us-east-1.")
         case aws.ProfileNotFound():

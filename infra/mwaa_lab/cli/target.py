@@ -149,13 +149,7 @@ class Target:
             lock.acquire(timeout=0)
         except Timeout:
             with console.step("Wait for the other mwaa-lab command in this project"):
-                try:
-                    lock.acquire(timeout=LOCK_SECONDS)
-                except Timeout:
-                    raise LabError(
-                        f"Another mwaa-lab command has held this project for {LOCK_SECONDS // 3600} hours. "
-                        "End it with Ctrl-C where it runs, and try again."
-                    ) from None
+                lock.acquire(timeout=LOCK_SECONDS)
         try:
             self.remembered = self.project.recall(self._memory)  # the other command may have changed it
             yield
