@@ -13,8 +13,10 @@ MAX_STATEMENT_BYTES = 60_000_000  # under the server's max_allowed_packet
 # /*! ... */ and /*+ ... */ are code. Six digits after the ! are a MariaDB version, which MySQL never reaches.
 _COMMENT = rb"(?:\#|--(?![^\x00-\x20]))[^\r\n]*+|/\*(?:(?![!+])|!\d{6}).*?\*/"
 _COMMENT_START = rb"\#|--(?![^\x00-\x20])|/\*(?:(?![!+])|!\d{6})"
+# Before Python 3.11.5, a possessive group keeps what its last, failed branch read. So this comes last.
+_NEVER = rb"(?!)"
 # Files that were joined with `cat` have byte order marks in the middle too.
-_BETWEEN_STATEMENTS = re.compile(rb"(?:\s++|\xef\xbb\xbf|%b)*+" % _COMMENT, re.DOTALL)
+_BETWEEN_STATEMENTS = re.compile(rb"(?:\s++|\xef\xbb\xbf|%b|%b)*+" % (_COMMENT, _NEVER), re.DOTALL)
 _DELIMITER_COMMAND = re.compile(rb"""(?i)delimiter[ \t]+(['"`]?)(\S+)\1[^\r\n]*""")
 _LOOKAHEAD = 32  # enough to tell any token from the start of a longer one
 
@@ -38,9 +40,10 @@ def _grammar(delimiter: bytes, backslash_escapes: bool) -> tuple[re.Pattern[byte
         b"delimiter": re.escape(delimiter),
         b"string": STRING if backslash_escapes else STRING_WITHOUT_ESCAPES,
         b"comment": _COMMENT,
-        b"comment_start": _COMMENT_START,
+        b"other": rb"""(?!%b|%b)[^'"`]""" % (re.escape(delimiter), _COMMENT_START),
+        b"never": _NEVER,
     }
-    code = rb"""(?:[^'"`\#/\-%(first)b]++|%(string)b|`[^`]*+`|(?!%(delimiter)b|%(comment_start)b)[^'"`])*+"""
+    code = rb"""(?:[^'"`\#/\-%(first)b]++|%(string)b|`[^`]*+`|%(other)b|%(never)b)*+"""
     stop = rb"(?P<delimiter>%(delimiter)b)|%(comment)b"
     return re.compile(code % parts, re.DOTALL), re.compile(stop % parts, re.DOTALL)
 
