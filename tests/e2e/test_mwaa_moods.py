@@ -1,12 +1,13 @@
 """The --aws route under what MWAA does slowly, or may do. test_commands.py has the kinder answers."""
 
 import json
+from datetime import UTC, datetime
 from itertools import count
 
 import pytest
 
 from mwaa_lab.cli import app
-from mwaa_lab.client import runs
+from mwaa_lab.client import first_runs, runs
 from mwaa_lab.client.deployment import Deployment
 from mwaa_lab.errors import LabError
 from tests.support import moods
@@ -196,6 +197,18 @@ def test_a_long_task_is_followed_past_the_deadline_unless_the_scheduler_is_dead(
         ending = state
     assert ending == "success"
     assert any(call["Path"] == "/monitor/health" for call in mwaa.calls)
+
+
+def test_up_starts_an_outdated_run_over_only_once_it_is_at_rest(lab, mwaa, hasty):
+    hasty.patience_seconds = 120
+    run = runs.Run(
+        lab.airflow, "simple_dag", runs.newest(lab.airflow, "simple_dag", run_type="scheduled").dag_run_id
+    )
+    run.again()
+    cleared_while = []
+    mwaa.moods = [lambda call: cleared_while.append(run.state()) if is_trigger(call) else None]
+    again = first_runs.begin(hasty, "simple_dag", changed_at=datetime.now(UTC))
+    assert (cleared_while, first_runs.finish(hasty, again, print)) == (["success"], {"orders": 71})
 
 
 def test_the_run_of_a_paused_dag_is_not_waited_for(lab, hasty):

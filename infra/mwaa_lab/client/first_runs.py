@@ -62,6 +62,7 @@ def begin(deployment: Deployment, dag_id: str, changed_at: datetime | None) -> R
                 or newest.state == "failed"
                 or any(task.state in runs.FAILING for task in run.tasks())
             ):
+                _wait_until_at_rest(deployment, run)
                 run.again()
             return run
     raise LabError(f"Airflow has not scheduled {dag_id}. See: mwaa-lab logs scheduler{deployment.flag}")
@@ -80,6 +81,14 @@ def finish(deployment: Deployment, run: Run, report: Callable[[str], None]) -> d
         if isinstance(counts := run.result(LAB_DAGS[run.dag_id]), dict):
             return {table: counts[table] for table in LAB_TABLES if table in counts} | counts
     return {}
+
+
+def _wait_until_at_rest(deployment: Deployment, run: Run) -> None:
+    """If a run is cleared while the scheduler is moving it on, a task is queued out of turn and fails."""
+    for _, tasks in runs.follow(deployment, run):
+        states = {task.state for task in tasks}
+        if states & set(runs.FAILING) and not states & {"scheduled", "queued", "running"}:
+            return
 
 
 def _advice(deployment: Deployment, error: str) -> str:
