@@ -1,5 +1,6 @@
 """Runs in Airflow's own Python. The LocalExecutor, made to treat tasks as MWAA's CeleryExecutor does."""
 
+import os
 from collections import Counter
 from typing import Any
 
@@ -17,6 +18,13 @@ class Executor(local_executor.LocalExecutor):
     def start(self) -> None:
         self._under_way: Counter[Any] = Counter()
         super().start()
+
+    def sync(self) -> None:
+        # A dead worker may hold the pipe's lock for ever. A new scheduler makes a new pipe.
+        if not all(worker.is_alive() for worker in self.workers.values()):
+            self.log.error("A worker has died.")
+            os._exit(1)
+        super().sync()
 
     def trigger_tasks(self, open_slots: int) -> None:
         super().trigger_tasks(min(open_slots, MAX_IN_THE_PIPE - self._unread_messages.value))
